@@ -1,0 +1,10 @@
+packages:
+  - packages/*
+  - examples/*
+  - bench
+  - e2e
+
+engineStrict: true
+verifyDepsBeforeRun: install
+onlyBuiltDependencies:
+  - esbuild

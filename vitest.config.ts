@@ -1,0 +1,15 @@
+import { fileURLToPath } from "node:url";
+import { defineConfig } from "vitest/config";
+
+const packages = fileURLToPath(new URL("packages", import.meta.url));
+
+/** Tests import the workspace's packages from source, so one test runs with no build. */
+export const alias = [
+  { find: /^@turnwise\/([\w-]+)\/([\w-]+)$/, replacement: `${packages}/$1/src/$2.ts` },
+  { find: /^@turnwise\/([\w-]+)$/, replacement: `${packages}/$1/src/index.ts` },
+];
+
+export default defineConfig({
+  resolve: { alias },
+  test: { include: ["{packages,examples}/*/test/**/*.test.{ts,tsx}"], testTimeout: 60_000, hookTimeout: 60_000 },
+});
