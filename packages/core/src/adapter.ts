@@ -1,0 +1,10 @@
+export type { Adapter, ConnectContext, Connection, Decoder, DecoderContext, Launch } from "./contract/adapter.ts";
+export type { Command, CommandOf } from "./contract/command.ts";
+export { type DiffHunk, diffOfHunks, diffOfTexts } from "./contract/diff.ts";
+export type { Fact, FactOf } from "./contract/fact.ts";
+export type { Frame, LineFrame, Signal } from "./contract/frame.ts";
+export type { Environment, Exit, Host, HostProcess, ProcessSpec } from "./contract/host.ts";
+export type { ImportContext, Importer, Row, TranscriptIdentity } from "./contract/importer.ts";
+export { promptContent } from "./contract/prompt.ts";
+export { parseLine, wire } from "./contract/wire.ts";
+export { isRecord } from "./model/json.ts";

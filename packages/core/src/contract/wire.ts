@@ -1,0 +1,39 @@
+import * as z from "zod";
+import { TurnwiseError } from "../model/errors.ts";
+import { isRecord } from "../model/json.ts";
+import type { DecoderContext } from "./adapter.ts";
+import type { LineFrame } from "./frame.ts";
+
+/** What is wrong with a value, on one line. */
+export function describeIssues(error: z.ZodError): string {
+  return error.issues
+    .slice(0, 3)
+    .map(({ path, message }) => (path.length > 0 ? `${path.join(".")}: ${message}` : message))
+    .join("; ");
+}
+
+/**
+ * Makes a fast reader for one wire message. It returns the value itself, uncopied and with its unknown fields, so
+ * defaults and transforms in the schema don't apply. A mismatch throws, and the runtime makes that a diagnostic.
+ */
+export function wire<Schema extends z.ZodType>(schema: Schema): (value: unknown) => z.input<Schema> {
+  let compiled: Schema | undefined;
+  return (value) => {
+    compiled ??= z.compile(schema);
+    if (z.validate(compiled, value)) return value;
+    const { error } = schema.safeParse(value);
+    throw new TurnwiseError("malformed_message", error ? describeIssues(error) : "invalid value");
+  };
+}
+
+/** The JSON object on a frame's line. A blank line gives `undefined`; so does anything else, with a diagnostic. */
+export function parseLine(frame: LineFrame, context: DecoderContext): Record<string, unknown> | undefined {
+  try {
+    const value: unknown = JSON.parse(frame.line);
+    if (isRecord(value)) return value;
+  } catch {
+    if (frame.line.trim() === "") return undefined;
+  }
+  context.report({ type: "diagnostic", code: "invalid_json", message: "a line is not a JSON object" });
+  return undefined;
+}

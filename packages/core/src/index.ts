@@ -1,0 +1,36 @@
+export type { Adapter } from "./contract/adapter.ts";
+export type { AgentSession } from "./contract/command.ts";
+export type { Frame } from "./contract/frame.ts";
+export { type ErrorCode, type Failure, TurnwiseError } from "./model/errors.ts";
+export { type EventOf, eventSchema, type SessionEvent } from "./model/event.ts";
+export {
+  type FileChange,
+  type ImagePart,
+  type Item,
+  type ItemOf,
+  type ItemPatch,
+  type ItemStatus,
+  itemSchema,
+  type PlanStep,
+  type PromptPart,
+  promptPartSchema,
+} from "./model/item.ts";
+export { LIMITS } from "./model/limits.ts";
+export type { AgentOptions, McpServer } from "./model/options.ts";
+export { type Answer, answerSchema, type Question, type Request, type RequestOption } from "./model/request.ts";
+export {
+  CAPABILITIES,
+  type Capability,
+  type ConfigOption,
+  type Diagnostic,
+  type QueuedPrompt,
+  type SessionInfo,
+  type SlashCommand,
+  type Snapshot,
+  snapshotSchema,
+} from "./model/session.ts";
+export type { Prompt, PromptOptions, Session, SessionSource } from "./model/session-api.ts";
+export { ROOT_THREAD, type Thread, type Turn, turnSchema, type Usage } from "./model/thread.ts";
+export { parseRecording, type Recording, type RecordingHeader } from "./recording/format.ts";
+export { createPlayer, type Player, type ReplayOptions, replay } from "./recording/replay.ts";
+export { type Listener, SessionState, type StateOptions } from "./state/state.ts";

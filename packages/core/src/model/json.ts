@@ -1,0 +1,25 @@
+import * as z from "zod";
+import { LIMITS } from "./limits.ts";
+
+/** Whether `value` is a plain JSON object. */
+export function isRecord(value: unknown): value is Record<string, unknown> {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+function fits(value: unknown, depth: number): boolean {
+  if (typeof value !== "object" || value === null) return typeof value !== "bigint" && typeof value !== "function";
+  return depth > 0 && Object.values(value).every((child) => fits(child, depth - 1));
+}
+
+/** A value that passes through turnwise unread. The depth limit keeps every event safe to serialize. */
+export const opaqueSchema = z
+  .unknown()
+  .refine((value) => fits(value, LIMITS.jsonDepth), `not JSON, or nested deeper than ${LIMITS.jsonDepth} levels`);
+
+/** What only one provider reports, under names of its adapter's choosing. */
+export const extrasSchema = z.record(z.string(), opaqueSchema);
+
+/** Deep equality of two JSON values that were built with the same key order. */
+export function sameJson(a: unknown, b: unknown): boolean {
+  return a === b || (typeof a === "object" && typeof b === "object" && JSON.stringify(a) === JSON.stringify(b));
+}

@@ -1,0 +1,92 @@
+/** The state's mutable tree. Each node caches its immutable view until it, or something below it, changes. */
+import type { EventOf } from "../model/event.ts";
+import type { Item } from "../model/item.ts";
+import type { Thread, Turn } from "../model/thread.ts";
+import { TextBuffer } from "./text-buffer.ts";
+
+type TextField = EventOf<"item.delta">["field"];
+
+export class ThreadNode {
+  readonly turns: TurnNode[] = [];
+  #view: Thread | undefined;
+
+  constructor(
+    readonly id: string,
+    readonly parentItemId: string | undefined,
+  ) {}
+
+  touch(): void {
+    this.#view = undefined;
+  }
+
+  view(): Thread {
+    this.#view ??= {
+      id: this.id,
+      ...(this.parentItemId !== undefined && { parentItemId: this.parentItemId }),
+      turns: this.turns.map((turn) => turn.view()),
+    };
+    return this.#view;
+  }
+}
+
+export class TurnNode {
+  readonly items: ItemNode[] = [];
+  #view: Turn | undefined;
+
+  constructor(
+    readonly thread: ThreadNode,
+    readonly fields: Omit<Turn, "items">,
+  ) {}
+
+  touch(): void {
+    this.#view = undefined;
+    this.thread.touch();
+  }
+
+  view(): Turn {
+    this.#view ??= { ...this.fields, items: this.items.map((item) => item.view()) };
+    return this.#view;
+  }
+}
+
+export class ItemNode {
+  #item: Item;
+  #stale = false;
+  #buffers: Partial<Record<TextField, TextBuffer>> | undefined;
+
+  constructor(
+    readonly turn: TurnNode,
+    item: Item,
+  ) {
+    this.#item = item;
+  }
+
+  append(field: TextField, text: string, drop: number | undefined): void {
+    this.#buffers ??= {};
+    this.#buffers[field] ??= new TextBuffer((this.#item as Partial<Record<TextField, string>>)[field]);
+    this.#buffers[field].append(text, drop);
+    this.#stale = true;
+    this.turn.touch();
+  }
+
+  patch(fields: object): void {
+    const item = { ...this.view(), ...fields };
+    if (item.status === "running" && "endedAt" in item) delete item.endedAt;
+    this.#item = item;
+    this.#buffers = undefined;
+    this.turn.touch();
+  }
+
+  view(): Item {
+    if (this.#stale && this.#buffers) {
+      const { text, output, stderr } = this.#buffers;
+      const item: Item & Partial<Record<TextField, string>> = { ...this.#item };
+      if (text) item.text = text.toString();
+      if (output) item.output = output.toString();
+      if (stderr) item.stderr = stderr.toString();
+      this.#item = item;
+      this.#stale = false;
+    }
+    return this.#item;
+  }
+}
