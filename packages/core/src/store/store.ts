@@ -1,0 +1,137 @@
+import type { Failure } from "../model/errors.ts";
+import type { SessionEvent } from "../model/event.ts";
+import type { Item } from "../model/item.ts";
+import type { Snapshot } from "../model/session.ts";
+import type { StoreDriver } from "./driver.ts";
+
+/** The process that runs a session. */
+export interface Owner {
+  /** The `owner` option of its store, such as a server's URL. The default is `<hostname>:<pid>`. */
+  name: string;
+  since: number;
+}
+
+/** What a list shows of a session. */
+export interface SessionSummary {
+  id: string;
+  /** Differs between two sessions that had the same id, so a `seq` kept from the first can be told from the second's. */
+  logId: string;
+  agent: string;
+  agentSessionId?: string;
+  cwd: string;
+  title?: string;
+  /** The start of the first prompt. */
+  preview?: string;
+  status: Snapshot["status"];
+  idle: boolean;
+  /** Why it closed. The code is `owner_lost` when its process died. */
+  error?: Failure;
+  /** Absent when no process runs it. */
+  owner?: Owner;
+  /** The agent gave a token to resume it with. */
+  resumable: boolean;
+  createdAt: number;
+  /** When the agent or the app last did something. */
+  updatedAt: number;
+  /** The last event. */
+  seq: number;
+  /** The turns of the root thread. */
+  turns: number;
+  /** The items of all threads. */
+  items: number;
+  pendingRequests: number;
+  /** The size of the log, as UTF-8 JSON. */
+  bytes: number;
+  /** The session that this one is a fork of. */
+  forkedFrom?: string;
+  /** The transcript that it was last imported from. */
+  importedFrom?: string;
+}
+
+/** Which sessions to list. */
+export interface ListOptions {
+  /** Words that must all occur in the id, title, folder, prompts or replies. Case is ignored, and nothing is a pattern. */
+  search?: string;
+  agent?: string;
+  agentSessionId?: string;
+  cwd?: string;
+  status?: Snapshot["status"];
+  /** From 1 to 1,000. The default is 50. */
+  limit?: number;
+  /** The `next` of the list before. */
+  cursor?: string;
+}
+
+/** Sessions, the last updated first. */
+export interface SessionList {
+  sessions: SessionSummary[];
+  /** Absent at the end. */
+  next?: string;
+}
+
+/** Which items to read. */
+export interface PageOptions {
+  /** How many items, from 1 to 1,000. The default is 100. */
+  limit?: number;
+  /** The `earlier` of the page that follows this one. The default is the end of the session. */
+  before?: string;
+}
+
+/** A stretch of a session's items, across its threads, in the order they began. */
+export interface Page {
+  /**
+   * The items with their turns and threads, the subagent items that own those threads, all that runs, the pending
+   * requests and the queue, exactly as of `snapshot.seq`. `new SessionState({ snapshot })` can go on from there.
+   */
+  snapshot: Snapshot;
+  /** The ended items whose `output` and `stderr` hold only their last part, with the size of the whole in UTF-8. */
+  abridged: { itemId: string; bytes: number }[];
+  /** To merge pages, sort threads, a thread's turns and a turn's items by these strings, with `<`. They never change. */
+  positions: Record<"threads" | "turns" | "items", [id: string, position: string][]>;
+  /** Pass it as `before`. Absent at the start of the session. */
+  earlier?: string;
+}
+
+/** Which events to read. */
+export interface EventsOptions {
+  /** The last `seq` that the caller has. The default is 0. One that the log has not reached is an `invalid_argument`. */
+  after?: number;
+  /** Ends the iteration quietly. */
+  signal?: AbortSignal;
+}
+
+/**
+ * Sessions that outlive their process. Pass one to `openSession` to write to it.
+ *
+ * Every read first settles a session whose owner has died, so nothing is ever shown as running that is not. A session
+ * that doesn't exist is `not_found`, and a failure of the database is `store_error`.
+ */
+export interface Store extends AsyncDisposable {
+  /** The name under which this process owns the sessions that it runs. */
+  readonly owner: string;
+  /** The database underneath. Apps don't call it. */
+  readonly driver: StoreDriver;
+  list(options?: ListOptions): Promise<SessionList>;
+  /** `undefined` if there is no such session. */
+  get(id: string): Promise<SessionSummary | undefined>;
+  /** The whole session, with all output. */
+  snapshot(id: string): Promise<Snapshot>;
+  /** The last items. The cost follows the size of the page, not of the session. */
+  page(id: string, options?: PageOptions): Promise<Page>;
+  /** One item with its whole output. */
+  item(id: string, itemId: string): Promise<Item>;
+  /** The events stored so far, read as they are consumed. */
+  events(id: string, options?: EventsOptions): AsyncIterable<SessionEvent>;
+  /** Like `events`, and then each new one from whichever process runs the session, until none does. */
+  follow(id: string, options?: EventsOptions): AsyncIterable<SessionEvent>;
+  /** Removes a session for good. One that is running is a `conflict`. */
+  delete(id: string): Promise<void>;
+  /** Close the sessions first: one that still runs fails with `store_error`. Safe to call twice. */
+  close(): Promise<void>;
+}
+
+/** What every store can be opened with. */
+export interface StoreOptions {
+  /** What other processes see as the owner of the sessions that this one runs, such as a server's URL. */
+  owner?: string;
+}
