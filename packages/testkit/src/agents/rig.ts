@@ -1,0 +1,73 @@
+import type { Adapter, AgentOptions } from "@turnwise/core";
+import { type LocalSession, openSession } from "@turnwise/core/node";
+import { type ScriptedModel, startScriptedModel } from "../model/server.ts";
+import { type AgentsFolder, resolveAgent } from "./pinned.ts";
+import { createSandbox, type Sandbox } from "./sandbox.ts";
+import type { AgentSetup, AgentTools } from "./setup.ts";
+
+type SessionOptions = NonNullable<Parameters<typeof openSession>[1]>;
+
+/** Options of {@link startRig}. */
+export interface RigOptions extends AgentsFolder {
+  /** Has the agent ask before it changes anything, and leaves its requests to you. Without it, all are allowed. */
+  approvals?: boolean;
+}
+
+/** A real agent, a sandbox for it, and the scripted model that it talks to. */
+export interface Rig<Tools extends AgentTools = AgentTools> extends AsyncDisposable {
+  readonly model: ScriptedModel;
+  readonly sandbox: Sandbox;
+  readonly adapter: Adapter;
+  readonly tools: Tools;
+  /** What `openSession` needs to start the agent in the sandbox. */
+  readonly options: AgentOptions & { cwd: string; env: Record<string, string>; replaceEnv: true };
+  /** Opens a session with these options over the rig's. `env` is merged. */
+  open(options?: Partial<SessionOptions>): Promise<LocalSession>;
+  /** Closes the sessions and the model, and removes the sandbox. */
+  close(): Promise<void>;
+}
+
+/** Gets an agent ready to run with no key, no network and none of the user's settings. */
+export async function startRig<Tools extends AgentTools>(
+  setup: AgentSetup<Tools>,
+  { approvals = false, dir }: RigOptions = {},
+): Promise<Rig<Tools>> {
+  const agent = setup.pinned && resolveAgent(setup.pinned, { dir });
+  const sandbox = await createSandbox({ runtimes: agent?.runtimes });
+  const model = await startScriptedModel({ side: setup.side });
+  const sessions: Promise<LocalSession>[] = [];
+
+  async function close(): Promise<void> {
+    await Promise.allSettled(sessions.map(async (session) => (await session).close()));
+    await model.close();
+    await sandbox.remove();
+  }
+
+  try {
+    const command = agent?.command ?? setup.name;
+    const { adapter, env, options: own } = await setup.prepare({ command, modelUrl: model.url, sandbox, approvals });
+    const options = { ...own, cwd: sandbox.cwd, env: { ...sandbox.env, ...env }, replaceEnv: true as const };
+    return {
+      model,
+      sandbox,
+      adapter,
+      tools: setup.tools,
+      options,
+      open(extra = {}) {
+        const session = openSession(adapter, {
+          ...options,
+          ...(!approvals && { onApproval: () => "allow" as const }),
+          ...extra,
+          env: { ...options.env, ...extra.env },
+        });
+        sessions.push(session);
+        return session;
+      },
+      close,
+      [Symbol.asyncDispose]: close,
+    };
+  } catch (error) {
+    await close();
+    throw error;
+  }
+}

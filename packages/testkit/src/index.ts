@@ -1,0 +1,26 @@
+export { claudeCodeSetup } from "./agents/claude-code.ts";
+export { type InstallOptions, installAgent } from "./agents/install.ts";
+export {
+  type AgentsFolder,
+  agentsFolder,
+  isAgentInstalled,
+  PINNED_AGENTS,
+  type PinnedAgent,
+  type PinnedAgentName,
+  type ResolvedAgent,
+  resolveAgent,
+} from "./agents/pinned.ts";
+export { type Rig, type RigOptions, startRig } from "./agents/rig.ts";
+export { createSandbox, type Sandbox } from "./agents/sandbox.ts";
+export type { AgentSetup, AgentTools, PreparedAgent, SetupContext } from "./agents/setup.ts";
+export {
+  END_OF_SCRIPT,
+  type Gate,
+  gate,
+  type ModelMessage,
+  type ModelRequest,
+  type Reply,
+  type Step,
+  type ToolCall,
+} from "./model/script.ts";
+export { type ScriptedModel, type ScriptedModelOptions, startScriptedModel } from "./model/server.ts";
