@@ -1,0 +1,106 @@
+/** What the machine remembers in order to keep its rules. Content lives in the state, not here. */
+import type { EndStatus, ImagePart, Item, ItemStatus } from "../model/item.ts";
+import type { Outcome, Request } from "../model/request.ts";
+import type { Turn, TurnDetail, TurnEnd, Usage } from "../model/thread.ts";
+import type { ShellOutput } from "../shell/output.ts";
+
+export class ThreadRecord {
+  last: TurnRecord | undefined;
+  turnCount = 0;
+  /** By the adapter's name for them. */
+  readonly turns = new Map<string, TurnRecord>();
+  /** The model calls that were counted, by id. */
+  readonly calls = new Map<string, { turn: TurnRecord; usage: Usage }>();
+  readonly depth: number;
+
+  constructor(
+    readonly id: string,
+    readonly owner?: ItemRecord,
+  ) {
+    this.depth = owner ? owner.turn.thread.depth + 1 : 0;
+  }
+
+  get running(): TurnRecord | undefined {
+    return this.last?.status === "running" ? this.last : undefined;
+  }
+}
+
+export class TurnRecord {
+  status: Turn["status"] = "running";
+  named = false;
+  /** The end that was reported, while a foreground child's hold delays it. */
+  ending: TurnEnd | undefined;
+  cancelled = false;
+  rewound = false;
+  first: ItemRecord | undefined;
+  last: ItemRecord | undefined;
+  readonly running = new Set<ItemRecord>();
+  /** How many of its foreground items have a hold. */
+  holds = 0;
+  readonly detail: TurnDetail = {};
+  hasTotalUsage = false;
+
+  constructor(
+    readonly id: string,
+    readonly thread: ThreadRecord,
+  ) {}
+}
+
+export interface Feed {
+  readonly path: string;
+  readonly item: ItemRecord;
+  /** While a drain is under way: when a replay takes the file for quiet. */
+  quietAt: number | undefined;
+}
+
+export interface Hold {
+  readonly expiresAt: number;
+  /** Whether it delays the end of the item's turn. */
+  readonly foreground: boolean;
+  until: string | undefined;
+}
+
+export class ItemRecord {
+  status: ItemStatus = "running";
+  next: ItemRecord | undefined;
+  background = false;
+  /** It became background work by outliving its turn, whatever the adapter says. */
+  outlived = false;
+  untracked = false;
+  /** The end that the agent reported. */
+  reported: EndStatus | undefined;
+  survived = false;
+  denied = false;
+  cancelled = false;
+  exit: { code: number; rank: number } | undefined;
+  stdout: ShellOutput | undefined;
+  stderr: ShellOutput | undefined;
+  child: ThreadRecord | undefined;
+  feeds: Feed[] | undefined;
+  markers: Set<string> | undefined;
+  hold: Hold | undefined;
+
+  constructor(
+    readonly id: string,
+    /** The adapter's id for it. */
+    readonly key: string,
+    readonly kind: Item["kind"],
+    readonly turn: TurnRecord,
+  ) {}
+}
+
+export interface PromptRecord {
+  readonly id: string;
+  readonly content: { text: string; attachments?: ImagePart[] };
+  /** Whether subscribers know it as queued. One that is taken in the frame that sent it never is. */
+  announced: boolean;
+}
+
+export interface RequestRecord {
+  readonly key: string;
+  request: Request;
+  itemKey: string | undefined;
+  /** The turn whose end makes the request moot. */
+  turn: TurnRecord | undefined;
+  outcome: Outcome | undefined;
+}
