@@ -24,7 +24,7 @@ export interface SessionRow {
 export interface PartRow {
   /** Unique within the session, and at most 1,024 bytes. */
   key: string;
-  /** Unique within the session, and never changed. Usually short, but with no bound. */
+  /** Unique within the session. Usually short, but with no bound. */
   position: string;
   /** Every page needs this part. */
   live: boolean;

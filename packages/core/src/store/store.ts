@@ -1,6 +1,6 @@
 import type { Failure } from "../model/errors.ts";
 import type { SessionEvent } from "../model/event.ts";
-import type { Item } from "../model/item.ts";
+import type { Item, PromptPart } from "../model/item.ts";
 import type { Snapshot } from "../model/session.ts";
 import type { StoreDriver } from "./driver.ts";
 
@@ -100,6 +100,20 @@ export interface EventsOptions {
   signal?: AbortSignal;
 }
 
+/** Which events to follow. */
+export interface FollowOptions extends EventsOptions {
+  /** When the session has closed, wait for it to be resumed. Only `signal`, its deletion or `close()` ends this. */
+  forever?: boolean;
+}
+
+/** What became of a prompt. With neither `turnId` nor `error`, it is still in the queue. */
+export interface StoredPrompt {
+  id: string;
+  parts: PromptPart[];
+  turnId?: string;
+  error?: Failure;
+}
+
 /**
  * Sessions that outlive their process. Pass one to `openSession` to write to it.
  *
@@ -118,12 +132,14 @@ export interface Store extends AsyncDisposable {
   snapshot(id: string): Promise<Snapshot>;
   /** The last items. The cost follows the size of the page, not of the session. */
   page(id: string, options?: PageOptions): Promise<Page>;
-  /** One item with its whole output. */
-  item(id: string, itemId: string): Promise<Item>;
+  /** One item with its whole output, as of the event `seq`. */
+  item(id: string, itemId: string): Promise<{ item: Item; seq: number }>;
+  /** `undefined` if no prompt of this id was ever queued. It tells whether a retry after a crash would repeat one. */
+  prompt(id: string, promptId: string): Promise<StoredPrompt | undefined>;
   /** The events stored so far, read as they are consumed. */
   events(id: string, options?: EventsOptions): AsyncIterable<SessionEvent>;
   /** Like `events`, and then each new one from whichever process runs the session, until none does. */
-  follow(id: string, options?: EventsOptions): AsyncIterable<SessionEvent>;
+  follow(id: string, options?: FollowOptions): AsyncIterable<SessionEvent>;
   /** Removes a session for good. One that is running is a `conflict`. */
   delete(id: string): Promise<void>;
   /** Close the sessions first: one that still runs fails with `store_error`. Safe to call twice. */

@@ -1,0 +1,93 @@
+import { TurnwiseError } from "../model/errors.ts";
+import type { SessionEvent } from "../model/event.ts";
+import type { StoreDriver } from "./driver.ts";
+import { type Head, notFound } from "./head.ts";
+import { readHead, settleToRead } from "./recovery.ts";
+import type { FollowOptions, SessionSummary } from "./store.ts";
+import { readView } from "./view.ts";
+
+const EVENTS_PER_READ = 512;
+/** An owner's death is announced by no one, so a follower that hears nothing checks on it this often. */
+const OWNER_CHECK_MS = 1000;
+
+type Log = Pick<SessionSummary, "id" | "logId" | "seq">;
+
+function readSome(driver: StoreDriver, log: Log, after: number, through: number): Promise<[Head, SessionEvent[]]> {
+  return readView(driver, log.id, async (view) => {
+    const { logId, seq } = view.head.summary;
+    if (logId !== log.logId) throw notFound(log.id);
+    return [view.head, await view.events(after, Math.min(after + EVENTS_PER_READ, through, seq))];
+  });
+}
+
+/** The events from `after` to `log.seq`. No transaction stays open while the consumer works. */
+export async function* readEvents(driver: StoreDriver, log: Log, after: number): AsyncGenerator<SessionEvent> {
+  for (let seq = after; seq < log.seq; seq += EVENTS_PER_READ) yield* (await readSome(driver, log, seq, log.seq))[1];
+}
+
+export async function findLog(driver: StoreDriver, id: string, after: number): Promise<Log> {
+  const log = (await settleToRead(driver, await readHead(driver, id)))?.head.summary;
+  if (!log) throw notFound(id);
+  if (Number.isInteger(after) && after >= 0 && after <= log.seq) return log;
+  const range = `Session ${JSON.stringify(id)} has ${log.seq} events`;
+  throw new TurnwiseError("invalid_argument", `${range}, so there is none to continue after at ${after}.`);
+}
+
+/** Waits to be rung. A ring that comes first is kept. */
+class Bell {
+  #rung = false;
+  #answer: (() => void) | undefined;
+
+  readonly ring = (): void => {
+    this.#rung = true;
+    this.#answer?.();
+  };
+
+  /** `false` if the time ran out. */
+  async wait(ms: number): Promise<boolean> {
+    if (!this.#rung) {
+      let timer: NodeJS.Timeout | undefined;
+      await new Promise<void>((resolve) => {
+        this.#answer = resolve;
+        timer = setTimeout(resolve, ms);
+      });
+      clearTimeout(timer);
+    }
+    const rung = this.#rung;
+    this.#rung = false;
+    return rung;
+  }
+}
+
+/** A wake-up is only a hint to read on from the last `seq`, so one that is lost or repeated changes nothing. */
+export async function* follow(
+  driver: StoreDriver,
+  id: string,
+  { after = 0, signal, forever }: FollowOptions,
+  closed: AbortSignal,
+): AsyncGenerator<SessionEvent> {
+  const log = await findLog(driver, id, after);
+  const stopped = (): boolean => closed.aborted || signal?.aborted === true;
+  const bell = new Bell();
+  const unwatch = driver.watch(id, bell.ring);
+  for (const each of [closed, signal]) each?.addEventListener("abort", bell.ring);
+  try {
+    for (let seq = after, orphaned = false; !stopped(); ) {
+      const [head, events] = await readSome(driver, log, seq, Number.POSITIVE_INFINITY);
+      for (const event of events) {
+        if (stopped()) return;
+        yield event;
+      }
+      seq += events.length;
+      if (seq < head.summary.seq) continue;
+      if ((head.lease === undefined || orphaned) && !forever) return;
+      if ((await bell.wait(OWNER_CHECK_MS)) || head.lease === undefined) continue;
+      orphaned = (await settleToRead(driver, await readHead(driver, id)))?.head.lease === undefined;
+    }
+  } catch (error) {
+    if (!stopped()) throw error;
+  } finally {
+    unwatch();
+    for (const each of [closed, signal]) each?.removeEventListener("abort", bell.ring);
+  }
+}

@@ -1,0 +1,123 @@
+import { type Failure, failureOf, TurnwiseError } from "../model/errors.ts";
+import type { SessionEvent } from "../model/event.ts";
+import type { JournalSink } from "../node/journal.ts";
+import type { Claim } from "./claim.ts";
+import { disown } from "./recovery.ts";
+import { Batch } from "./writer.ts";
+
+const BATCH_EVENTS = 2048;
+const BATCH_BYTES = 2 * 1024 * 1024;
+
+/**
+ * Commits a session's events in groups: all that comes in one tick, or while the commit before is under way, goes in
+ * one transaction. No timer is involved, so a lone event waits for nothing but the disk.
+ */
+export class GroupCommit {
+  /** Why nothing more will be committed. */
+  failure: Failure | undefined;
+  /** While set, a `session.closed` is just history, and the session stays a draft if it is one. */
+  copying = false;
+  readonly #claim: Claim;
+  readonly #sink: JournalSink | undefined;
+  #waiting: Batch[] = [];
+  #draining: Promise<void> | undefined;
+  #relief: { promise: Promise<void>; resolve: () => void } | undefined;
+  #closing: Promise<void> | undefined;
+
+  constructor(claim: Claim, sink?: JournalSink) {
+    this.#claim = claim;
+    this.#sink = sink;
+  }
+
+  append(event: SessionEvent): void {
+    if (this.failure || this.#closing) return;
+    let batch = this.#waiting.at(-1);
+    if (!batch || batch.events.length >= BATCH_EVENTS || batch.bytes >= BATCH_BYTES || event.type === "turns.rewound") {
+      batch = new Batch();
+      this.#waiting.push(batch);
+    }
+    batch.push(event);
+    this.#draining ??= this.#drain();
+  }
+
+  /** A promise while more than one full batch waits. */
+  congestion(): Promise<void> | undefined {
+    if (this.#waiting.length <= 1) return undefined;
+    if (!this.#relief) {
+      let resolve = (): void => {};
+      const promise = new Promise<void>((done) => {
+        resolve = done;
+      });
+      this.#relief = { promise, resolve };
+    }
+    return this.#relief.promise;
+  }
+
+  /** Waits until all that was appended is committed, and rejects if it never will be. */
+  async flush(): Promise<void> {
+    await this.#draining;
+    if (this.failure) throw new TurnwiseError(this.failure.code, this.failure.message);
+  }
+
+  close(): Promise<void> {
+    this.#closing ??= this.#close();
+    return this.#closing;
+  }
+
+  async #drain(): Promise<void> {
+    const { head } = this.#claim.writer;
+    while (this.#waiting.length > 0) {
+      await new Promise((resolve) => setImmediate(resolve));
+      const batch = this.#waiting.shift() as Batch;
+      this.#relieve();
+      if (!this.copying) {
+        head.draft = undefined;
+        // Whoever hears of the close may resume the session at once, so the owner goes in the same commit.
+        if (batch.events.at(-1)?.type === "session.closed") disown(head);
+      }
+      try {
+        if (!(await this.#claim.writer.commit(batch))) throw this.#deposed();
+        this.#sink?.committed(batch.events);
+      } catch (error) {
+        await this.#fail(error);
+      }
+    }
+    this.#draining = undefined;
+  }
+
+  #deposed(): TurnwiseError {
+    const session = `Session ${JSON.stringify(this.#claim.writer.head.summary.id)}`;
+    return new TurnwiseError("owner_lost", `${session} was taken from this process, which had shown no sign of life.`);
+  }
+
+  #relieve(): void {
+    if (this.#waiting.length > 1) return;
+    this.#relief?.resolve();
+    this.#relief = undefined;
+  }
+
+  /** Without its lease the session counts as orphaned, and the next reader that can write recovers it. */
+  async #fail(error: unknown): Promise<void> {
+    this.failure = failureOf(error, "store_error");
+    this.#waiting = [];
+    this.#relieve();
+    await this.#claim.lease.release();
+    this.#sink?.failed(this.failure);
+  }
+
+  async #close(): Promise<void> {
+    await this.#draining;
+    if (this.failure) return;
+    const { writer, lease } = this.#claim;
+    try {
+      if (writer.head.draft) await writer.remove();
+      else if (writer.head.lease !== undefined && writer.head.summary.status === "closed") {
+        disown(writer.head);
+        await writer.commit();
+      }
+    } catch {
+      // Every event is stored, and recovery will do the same tidying.
+    }
+    await lease.release();
+  }
+}

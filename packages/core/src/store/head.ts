@@ -1,0 +1,99 @@
+/** A session's own row. With `parts.ts`, this is the stored format: a field may be added, and none changed. */
+import { randomUUID } from "node:crypto";
+import { TurnwiseError } from "../model/errors.ts";
+import type { SessionRow } from "./driver.ts";
+import type { SessionSummary } from "./store.ts";
+
+const FORMAT = 1;
+const MAX_ID_LENGTH = 200;
+const MAX_TIME = 36 ** 9 - 1;
+
+export interface Head {
+  format: number;
+  summary: SessionSummary;
+  /** The token of the owner's lease. */
+  lease?: string;
+  /** The session has no event yet, or is a fork still being copied. If its owner goes, so does it. */
+  draft?: boolean;
+  /** The parts hold every event up to this one. Of later events they may lack only changes to an item's fields. */
+  settled: number;
+  /** How many diagnostics there have been. */
+  diagnostics: number;
+  /** The root thread's last turn. */
+  lastTurnId?: string;
+  /** A fork's resume token, for as long as it is still that of the original. */
+  borrowedToken?: string;
+  /** What the last complete import read: each file or folder, with a mark that changes when it does. */
+  sources?: [path: string, mark: string][];
+}
+
+/** An id is shown in terminals and put in URLs and columns, so it is short, and plain text. */
+export function isSessionId(id: unknown): id is string {
+  return typeof id === "string" && id.length > 0 && id.length <= MAX_ID_LENGTH && !/[\p{Cc}\p{Cs}]/u.test(id);
+}
+
+export function notFound(id: string): TurnwiseError {
+  return new TurnwiseError("not_found", `No session is stored as ${JSON.stringify(id)}.`);
+}
+
+export function newHead(id: string, agent: string): Head {
+  if (!isSessionId(id)) {
+    const rule = `A session's id is 1 to ${MAX_ID_LENGTH} characters, none of them a control character`;
+    throw new TurnwiseError("invalid_argument", `${rule}, which ${JSON.stringify(id)} is not.`);
+  }
+  const now = Date.now();
+  const summary: SessionSummary = {
+    id,
+    logId: randomUUID(),
+    agent,
+    cwd: "",
+    status: "open",
+    idle: true,
+    resumable: false,
+    createdAt: now,
+    updatedAt: now,
+    seq: 0,
+    turns: 0,
+    items: 0,
+    pendingRequests: 0,
+    bytes: 0,
+  };
+  return { format: FORMAT, summary, draft: true, settled: 0, diagnostics: 0 };
+}
+
+export function parseHead({ data }: Pick<SessionRow, "data">): Head {
+  const head: Head = JSON.parse(data);
+  if (head.format <= FORMAT) return head;
+  const formats = `format ${head.format}, and this one reads up to ${FORMAT}`;
+  throw new TurnwiseError("unsupported", `A newer turnwise stored this session (in ${formats}). Upgrade to read it.`);
+}
+
+/** Text as every database can keep it: JSON's escapes stand for NULs and lone surrogates. Substrings stay substrings. */
+export function escaped(text: string): string {
+  return JSON.stringify(text).slice(1, -1);
+}
+
+/** Text in the form that searches compare. A sigma's lower case depends on where its word ends, which a search can't know. */
+export function searchable(text: string): string {
+  return text.toLowerCase().replace(/[\0ς]|\p{Cs}/gu, (char) => (char === "ς" ? "σ" : "\ufffd"));
+}
+
+export function recencyOf({ updatedAt, logId }: SessionSummary): string {
+  const time = Math.min(Math.max(Math.floor(updatedAt) || 0, 0), MAX_TIME);
+  return `${time.toString(36).padStart(9, "0")}-${logId}`;
+}
+
+export function rowOf(head: Head): SessionRow {
+  const { id, agent, agentSessionId = "", cwd, status, title = "" } = head.summary;
+  return {
+    id,
+    revision: randomUUID(),
+    recency: recencyOf(head.summary),
+    agent: escaped(agent),
+    agentSessionId: escaped(agentSessionId),
+    cwd: escaped(cwd),
+    status,
+    search: searchable(`${id} ${title} ${cwd}`),
+    data: JSON.stringify(head),
+  };
+}
