@@ -1,0 +1,191 @@
+import type { FileChange, PlanStep } from "@turnwise/core";
+import { type Fields, fieldsOf, listOf, numberOf, stringOf, type ToolResult, textOf } from "../wire.ts";
+import type { Conversation } from "./conversation.ts";
+import { appliedChanges, plannedChanges } from "./edits.ts";
+import { backgroundPreview, ompOutcome, piOutcome, type ShellOutcome, withoutCancelNotice } from "./shell.ts";
+import type { Thread } from "./thread.ts";
+
+/** One tool call. */
+export interface Call {
+  /** Its item. For a `task`, which has an item for each subagent, the first of them. */
+  item: string;
+  kind: "command" | "fileChange" | "subagent" | "plan" | "tool";
+  name: string;
+  args: Fields;
+  ended: boolean;
+  /** An approval has been put down to this call. */
+  asked: boolean;
+  /** A command's last view, and whether that lacks the start of the output. */
+  streamed: string;
+  cut: boolean;
+  changes?: FileChange[];
+}
+
+/** A running command's view keeps this many bytes of its tail. */
+const VIEW_BYTES = 50 * 1024;
+const DENIED = /^Tool call (?:denied|rejected) by user\b/;
+
+/** The tool calls of one thread's latest assistant message. */
+export class Calls {
+  readonly #conversation: Conversation;
+  readonly #thread: Thread;
+  readonly #calls = new Map<string, Call>();
+  /** OMP's drawing of an edit, which comes while its arguments still stream. */
+  readonly previews: Map<string, string> = new Map();
+
+  constructor(conversation: Conversation, thread: Thread) {
+    this.#conversation = conversation;
+    this.#thread = thread;
+  }
+
+  /** Some providers number the calls of each message from the start, so an id means nothing beyond its message. */
+  forget(): void {
+    if (this.#calls.size > 0) this.#calls.clear();
+    if (this.previews.size > 0) this.previews.clear();
+  }
+
+  /** The calls that have no result yet, by the agent's id. */
+  waiting(): [string, Call][] {
+    return [...this.#calls].filter(([, call]) => !call.ended);
+  }
+
+  /** Starts a call's item, unless it has one. */
+  open(callId: string, name: string, input: unknown, intent?: string, id?: string): Call {
+    const known = this.#calls.get(callId);
+    if (known) return known;
+    const item = id ?? this.#conversation.newId();
+    const args = fieldsOf(input);
+    const call: Call = { item, kind: "tool", name, args, ended: false, asked: false, streamed: "", cut: false };
+    this.#calls.set(callId, call);
+    this.#announce(callId, call, intent);
+    return call;
+  }
+
+  #announce(callId: string, call: Call, intent: string | undefined): void {
+    const { report, dialect, subagents } = this.#conversation;
+    const { item: id, name, args } = call;
+    const thread = this.#thread.id;
+    if (name === "edit" || name === "write" || name === "apply_patch") call.changes = plannedChanges(name, args);
+    const child = dialect === "omp" && name === "task" ? subagents.launch(this.#thread, callId, id, args) : undefined;
+
+    if ((name === "bash" || name === "powershell") && typeof args.command === "string") {
+      call.kind = "command";
+      const { command, cwd } = args;
+      report({ type: "item", id, thread, kind: "command", command, cwd: stringOf(cwd), description: intent });
+    } else if (call.changes) {
+      call.kind = "fileChange";
+      report({ type: "item", id, thread, kind: "fileChange", changes: call.changes });
+    } else if (child !== undefined) {
+      call.kind = "subagent";
+      call.item = child;
+    } else if (dialect === "omp" && name === "todo") {
+      call.kind = "plan";
+      report({ type: "item", id, thread, kind: "plan", steps: [] });
+    } else {
+      // Only pi's names mark where the server's ends and the tool's begins.
+      const mcp = /^mcp__(.+?)__(.+)$/.exec(name);
+      const { i: _intent, ...rest } = args;
+      const input = intent === undefined ? args : rest;
+      report({
+        type: "item",
+        id,
+        thread,
+        kind: "tool",
+        name: mcp?.[2] ?? name,
+        server: mcp?.[1],
+        title: intent,
+        input,
+      });
+    }
+  }
+
+  /** A partial result, which is all so far. One can follow the end. */
+  update(callId: string, name: string, partial: ToolResult): void {
+    const call = this.#calls.get(callId);
+    const details = fieldsOf(partial.details);
+    if (call?.kind === "command") this.#view(call, textOf(partial.content), details);
+    else if (name === "task") this.#conversation.subagents.progress(this.#thread, callId, details);
+  }
+
+  #view(call: Call, view: string, details: Fields): void {
+    const { report, aborted, dialect } = this.#conversation;
+    const text = dialect === "omp" && (aborted || call.ended) ? withoutCancelNotice(view, call.streamed) : view;
+    if (call.ended) {
+      // The result of an aborted command can be older than the notice that follows it.
+      if (text !== view && text.length > call.streamed.length)
+        report({ type: "output", id: call.item, mode: "final", text });
+      return;
+    }
+    // OMP sends its result, footer and all, as one last update.
+    if (text === "" || details.wallTimeMs !== undefined) return;
+    if (dialect === "pi") call.cut = details.truncation !== undefined;
+    else call.cut ||= text.length >= VIEW_BYTES || (text.length * 3 >= VIEW_BYTES && !text.startsWith(call.streamed));
+    call.streamed = text;
+    report({ type: "output", id: call.item, mode: "view", text, truncated: call.cut });
+  }
+
+  /** A call's result. It comes twice, as an event and as a message. */
+  end(callId: string, name: string, result: ToolResult, isError: boolean): void {
+    const call = this.open(callId, name, undefined);
+    if (call.ended) return;
+    call.ended = true;
+    const { report, aborted, jobs, subagents } = this.#conversation;
+    const id = call.item;
+    const text = textOf(result.content);
+    const details = fieldsOf(result.details);
+    const denied = isError && details.wallTimeMs === undefined && !call.streamed && DENIED.test(text);
+    const status = !isError ? "completed" : aborted ? "interrupted" : denied ? "declined" : "failed";
+    const error = isError ? text : undefined;
+    const job = fieldsOf(details.async);
+    const jobId = job.state === "running" && !isError ? stringOf(job.jobId) : undefined;
+
+    if (call.kind === "subagent") {
+      subagents.returned(this.#thread, callId, details, { status, text });
+    } else if (jobId !== undefined && (call.kind === "command" || call.kind === "tool")) {
+      jobs.add(jobId, call, this.#thread, numberOf(details.timeoutSeconds));
+      const preview = call.kind === "command" && !call.streamed ? backgroundPreview(text) : "";
+      if (preview) report({ type: "output", id, mode: "view", text: preview });
+    } else if (call.kind === "command" && !denied) {
+      const read = this.#conversation.dialect === "omp" ? ompOutcome : piOutcome;
+      const { streamed } = call;
+      const outcome = read({ text, details, structured: result.structuredContent, isError, streamed, aborted });
+      if (outcome.status === "interrupted") outcome.truncated ||= call.cut;
+      endCommand(this.#conversation, id, outcome);
+    } else {
+      this.#describe(call, isError ? undefined : text, details);
+      report({ type: "item.end", id, status, error });
+    }
+  }
+
+  #describe({ item: id, kind, name, changes }: Call, output: string | undefined, details: Fields): void {
+    const { report, dialect, jobs, subagents } = this.#conversation;
+    if (kind === "fileChange") {
+      const applied = appliedChanges(changes ?? [], details);
+      if (applied) report({ type: "item", id, kind, changes: applied });
+    } else if (kind === "plan") {
+      report({ type: "item", id, kind, steps: stepsOf(details) });
+    } else if (kind === "tool" && output !== undefined) {
+      report({ type: "item", id, kind, output });
+      if (dialect === "omp" && name === "hub") jobs.collect(details);
+      if (name === "yield") subagents.yielded(this.#thread, details);
+    }
+  }
+}
+
+/** Reports a command's final output, exit code and end. */
+export function endCommand({ report }: Conversation, id: string, outcome: ShellOutcome): void {
+  const { output, truncated, exit, status, error } = outcome;
+  if (output !== undefined) report({ type: "output", id, mode: "final", text: output, truncated });
+  if (exit) report({ type: "exit", id, code: exit.code, source: exit.source });
+  report({ type: "item.end", id, status, error });
+}
+
+function stepsOf(details: Fields): PlanStep[] {
+  const tasks = listOf(details.phases).flatMap((phase) => listOf(phase.tasks));
+  return tasks
+    .filter(({ status }) => status !== "abandoned")
+    .map(({ content, status }) => ({
+      text: stringOf(content) ?? "",
+      status: status === "completed" ? "completed" : status === "in_progress" ? "running" : "pending",
+    }));
+}

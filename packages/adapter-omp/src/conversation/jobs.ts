@@ -1,0 +1,103 @@
+import { type Fields, listOf, stringOf } from "../wire.ts";
+import { type Call, endCommand } from "./calls.ts";
+import type { Conversation } from "./conversation.ts";
+import { isCut, jobOutcome } from "./shell.ts";
+import type { Thread } from "./thread.ts";
+
+interface Job {
+  call: Call;
+  owner: Thread;
+  timeoutSeconds: number | undefined;
+}
+
+/** OMP's background jobs. A result is delivered as a message, unless the model has fetched it with the `hub` tool. */
+export class Jobs {
+  readonly #conversation: Conversation;
+  readonly #running = new Map<string, Job>();
+
+  constructor(conversation: Conversation) {
+    this.#conversation = conversation;
+  }
+
+  get size(): number {
+    return this.#running.size;
+  }
+
+  add(jobId: string, call: Call, owner: Thread, timeoutSeconds: number | undefined): void {
+    // Each process numbers its jobs from the start, and a session on disk can span several.
+    this.#cancel(jobId);
+    this.#running.set(jobId, { call, owner, timeoutSeconds });
+    const kind = call.kind === "command" ? "command" : "tool";
+    this.#conversation.report({ type: "item", id: call.item, kind, background: true });
+  }
+
+  /** An `async-result` message, which has the results of one or more jobs in its text. */
+  deliver(text: string, details: Fields): void {
+    const jobs = listOf(details.jobs);
+    const results = split(text, jobs);
+    for (const [index, job] of jobs.entries()) {
+      this.#finish(stringOf(job.jobId) ?? "", results[index], { cut: isCut(job.meta), tidied: true });
+    }
+  }
+
+  /** A result of the `hub` tool. */
+  collect(details: Fields): void {
+    for (const job of listOf(details.jobs)) {
+      const id = stringOf(job.id) ?? "";
+      const result = stringOf(job.resultText) ?? stringOf(job.errorText);
+      if (job.status === "cancelled") this.#cancel(id);
+      else if (job.status !== "running" && result !== undefined) {
+        this.#finish(id, result, { cut: isCut(job.meta), tidied: false, failed: job.status === "failed" });
+      }
+    }
+    for (const job of listOf(details.cancelled)) if (job.status === "cancelled") this.#cancel(stringOf(job.id) ?? "");
+  }
+
+  /** OMP cancels a subagent's jobs when it ends, and reports nothing more of them. */
+  abandon(owner: Thread): void {
+    for (const [id, job] of this.#running) if (job.owner === owner) this.#cancel(id);
+  }
+
+  #finish(id: string, result: string | undefined, how: { cut: boolean; tidied: boolean; failed?: boolean }): void {
+    const job = this.#running.get(id);
+    if (!job) {
+      this.#conversation.subagents.delivered(id, result ?? "");
+      return;
+    }
+    this.#running.delete(id);
+    const { item, kind, streamed } = job.call;
+    if (result === undefined) this.#conversation.report({ type: "item.end", id: item, status: "completed" });
+    else if (kind === "command") {
+      const outcome = jobOutcome(result, { ...how, streamed, timeoutSeconds: job.timeoutSeconds });
+      endCommand(this.#conversation, item, outcome);
+    } else {
+      const status = how.failed ? "failed" : "completed";
+      this.#conversation.report({ type: "item", id: item, kind: "tool", output: result, status });
+    }
+  }
+
+  #cancel(id: string): void {
+    const job = this.#running.get(id);
+    this.#running.delete(id);
+    if (job) this.#conversation.report({ type: "item.end", id: job.call.item, status: "interrupted" });
+    else this.#conversation.subagents.cancelled(id);
+  }
+}
+
+/** Each job's part of a delivery. With several, each has a heading with its id and label, in the order of `jobs`. */
+function split(text: string, jobs: Fields[]): (string | undefined)[] {
+  const intro = /Resume your work using the results? below\./.exec(text);
+  const close = text.lastIndexOf("\n</system-notice>");
+  const body = text.slice(intro ? intro.index + intro[0].length : 0, close < 0 ? undefined : close);
+  if (jobs.length === 1) return [intro ? body.slice(1) : body];
+
+  let from = 0;
+  const headings = jobs.map((job) => {
+    const start = body.indexOf(`\n── Job ${stringOf(job.jobId)} `, from);
+    const end = start < 0 ? -1 : body.indexOf(" ──\n", start);
+    if (end < 0) return undefined;
+    from = end + " ──".length;
+    return { start, end: from + 1 };
+  });
+  return headings.map((heading, index) => heading && body.slice(heading.end, headings[index + 1]?.start));
+}

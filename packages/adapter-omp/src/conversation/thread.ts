@@ -1,0 +1,203 @@
+import type { Failure, ImagePart, Usage } from "@turnwise/core";
+import { failureOf } from "../failure.ts";
+import {
+  type AssistantMessage,
+  type Content,
+  type Fields,
+  fieldsOf,
+  type InputMessage,
+  numberOf,
+  readExecution,
+  stringOf,
+  textOf,
+  type WireUsage,
+} from "../wire.ts";
+import { Calls } from "./calls.ts";
+import type { Conversation } from "./conversation.ts";
+
+type TextKind = "assistant" | "reasoning";
+
+/** How a turn ends, going by its last model call. */
+export interface Ending {
+  status: "completed" | "interrupted" | "failed";
+  stopReason?: string;
+  model?: string;
+  error?: Failure;
+}
+
+/** The messages of the root or of one subagent, as items. Where its turns begin and end is up to the caller. */
+export class Thread {
+  /** The id of the subagent item that owns the thread. */
+  readonly id: string | undefined;
+  readonly calls: Calls;
+  /** From the last model call, unless {@link takeEnding} has been called since. */
+  ending: Ending | undefined;
+  /** The text of the last assistant message that had any. */
+  lastText = "";
+  /** The tokens that the last model call read and wrote. */
+  contextTokens: number | undefined;
+  readonly #conversation: Conversation;
+  /** The id of the assistant message that is streaming. */
+  #message: string | undefined;
+  #block: { index: number; id: string } | undefined;
+  /** The texts with which that message's blocks have ended, by index. */
+  readonly #ended = new Map<number, string>();
+  #compaction: string | undefined;
+
+  constructor(conversation: Conversation, id?: string) {
+    this.#conversation = conversation;
+    this.id = id;
+    this.calls = new Calls(conversation, this);
+  }
+
+  /** Begins an assistant message. */
+  begin(id: string): string {
+    this.#endBlock();
+    this.#message = id;
+    this.#ended.clear();
+    this.calls.forget();
+    return id;
+  }
+
+  /** More of one block. OMP's snapshots run ahead of its deltas, so only deltas are read until the block ends. */
+  delta(kind: TextKind, index: number, delta: string): void {
+    if (delta === "") return;
+    if (this.#block?.index !== index) {
+      this.#endBlock();
+      this.#block = { index, id: `${this.#messageId()}:${index}` };
+    }
+    this.#conversation.report({ type: "text", id: this.#block.id, thread: this.id, kind, delta });
+  }
+
+  /** One block's whole text. */
+  text(kind: TextKind, index: number, text: string, status: Ending["status"] = "completed"): void {
+    if (text === "" || this.#ended.get(index) === text) return;
+    const id = `${this.#messageId()}:${index}`;
+    if (this.#block?.index === index) this.#block = undefined;
+    this.#ended.set(index, text);
+    this.#conversation.report({ type: "item", id, thread: this.id, kind, text, status });
+  }
+
+  /** An assistant message in full, streamed or not. */
+  assistant(message: AssistantMessage): void {
+    const id = this.#messageId();
+    this.ending = endingOf(message);
+    const { status } = this.ending;
+    for (const [index, block] of message.content.entries()) {
+      if (block.type === "text") this.text("assistant", index, block.text ?? "", status);
+      else if (block.type === "thinking") this.text("reasoning", index, block.thinking ?? "", status);
+      // The calls of a message that was cut short are not run.
+      else if (block.type === "toolCall" && status === "completed" && block.id !== undefined && block.name) {
+        this.calls.open(block.id, block.name, block.arguments, block.intent, `${id}:${index}`);
+      }
+    }
+    this.#endBlock(status);
+    this.#message = undefined;
+    this.lastText = textOf(message.content) || this.lastText;
+
+    const usage = usageOf(message.usage);
+    if (!usage) return;
+    this.contextTokens = usage.inputTokens + usage.outputTokens;
+    this.#conversation.costUsd += usage.costUsd ?? 0;
+    this.#conversation.report({ type: "usage", id, thread: this.id, usage });
+  }
+
+  /** The ending of the turn that is over. */
+  takeEnding(): Ending {
+    const ending = this.ending ?? { status: "completed" };
+    this.ending = undefined;
+    return ending;
+  }
+
+  /** A user message that the host did not send: a child's task, or an extension's doing. */
+  user(id: string, { content }: InputMessage): void {
+    const fields = { text: textOf(content), attachments: imagesOf(content) };
+    this.#conversation.report({ type: "item", id, thread: this.id, kind: "user", ...fields, status: "completed" });
+  }
+
+  /** A message that the agent or an extension puts in the model's context. */
+  custom(id: string, message: InputMessage): void {
+    const text = textOf(message.content);
+    if (message.customType === "async-result") this.#conversation.jobs.deliver(text, fieldsOf(message.details));
+    else if (message.display) this.notice(id, "info", text, message.customType);
+  }
+
+  /** A shell command that a person ran. */
+  execution(id: string, message: Fields): void {
+    const { command, output, exitCode, cancelled, truncated } = readExecution(message);
+    const { report } = this.#conversation;
+    report({ type: "item", id, thread: this.id, kind: "command", command, extras: { runBy: "user" } });
+    report({ type: "output", id, mode: "final", text: output, truncated });
+    if (typeof exitCode === "number") report({ type: "exit", id, code: exitCode, source: "field" });
+    report({ type: "item.end", id, status: cancelled ? "interrupted" : "completed" });
+  }
+
+  notice(id: string, level: unknown, text: string, code?: string): void {
+    const known = level === "warning" || level === "error" ? level : "info";
+    if (text)
+      this.#conversation.report({ type: "item", id, thread: this.id, kind: "notice", level: known, text, code });
+  }
+
+  /** Starts a compaction item, unless one runs. */
+  beginCompaction(id: string, trigger?: "manual" | "auto"): void {
+    if (this.#compaction !== undefined) return;
+    this.#compaction = id;
+    this.#conversation.report({ type: "item", id, thread: this.id, kind: "compaction", trigger });
+  }
+
+  /** Ends the compaction item, if one runs. */
+  endCompaction(status: Ending["status"], result: Fields, error?: string): void {
+    const id = this.#compaction;
+    if (id === undefined) return;
+    this.#compaction = undefined;
+    const tokensBefore = numberOf(result.tokensBefore);
+    const tokensAfter = numberOf(result.tokensAfter) ?? numberOf(result.estimatedTokensAfter);
+    if (status === "completed") this.contextTokens = tokensAfter;
+    const fields = { tokensBefore, tokensAfter, summary: stringOf(result.summary) };
+    this.#conversation.report({ type: "item", id, kind: "compaction", ...fields, status, error });
+  }
+
+  #messageId(): string {
+    return this.#message ?? this.begin(this.#conversation.newId());
+  }
+
+  #endBlock(status: Ending["status"] = "completed"): void {
+    if (this.#block) this.#conversation.report({ type: "item.end", id: this.#block.id, status });
+    this.#block = undefined;
+  }
+}
+
+function endingOf({ stopReason, provider, model: id, errorMessage, errorStatus }: AssistantMessage): Ending {
+  const model = provider && id ? `${provider}/${id}` : id;
+  if (stopReason !== "error")
+    return { status: stopReason === "aborted" ? "interrupted" : "completed", stopReason, model };
+  return {
+    status: "failed",
+    stopReason,
+    model,
+    error: failureOf(errorMessage ?? "the model call failed", errorStatus),
+  };
+}
+
+/** Both agents count cached tokens apart from `input`, and fill in zeros where a provider reported nothing. */
+function usageOf(usage: WireUsage | undefined): Usage | undefined {
+  if (!usage) return undefined;
+  const inputTokens = (usage.input ?? 0) + (usage.cacheRead ?? 0) + (usage.cacheWrite ?? 0);
+  if (inputTokens === 0 && !usage.output) return undefined;
+  const result: Usage = { inputTokens, outputTokens: usage.output ?? 0 };
+  const reasoning = usage.reasoningTokens ?? usage.reasoning;
+  if (usage.cacheRead) result.cacheReadTokens = usage.cacheRead;
+  if (usage.cacheWrite) result.cacheWriteTokens = usage.cacheWrite;
+  if (reasoning) result.reasoningTokens = reasoning;
+  if (usage.cost?.total) result.costUsd = usage.cost.total;
+  return result;
+}
+
+/** The images of a message. On disk OMP keeps a large one elsewhere and leaves a reference, which is passed over. */
+export function imagesOf(content: Content): ImagePart[] | undefined {
+  if (typeof content === "string") return undefined;
+  const images = content.flatMap(({ type, data, mimeType }): ImagePart[] =>
+    type === "image" && data && mimeType && !data.startsWith("blob:") ? [{ type, mediaType: mimeType, data }] : [],
+  );
+  return images.length > 0 ? images : undefined;
+}

@@ -1,0 +1,3 @@
+export { omp, pi } from "./adapter.ts";
+export type { OmpOptions } from "./launch.ts";
+export { ompImporter, piImporter } from "./transcript/importer.ts";

@@ -1,0 +1,137 @@
+/** The messages that OMP and pi share, on the wire and on disk. Each schema lists only what is read. */
+import { isRecord, wire } from "@turnwise/core/adapter";
+import * as z from "zod";
+
+/** Which agent speaks. OMP's protocol descends from pi's, so one decoder reads both. */
+export type Dialect = "omp" | "pi";
+
+/** A JSON object whose fields have not been checked. */
+export type Fields = Record<string, unknown>;
+
+const string = z.string().optional();
+const count = z.number().nullish();
+
+const block = z.object({
+  type: z.string(),
+  text: string,
+  thinking: string,
+  id: string,
+  name: string,
+  arguments: z.unknown().optional(),
+  intent: string,
+  data: string,
+  mimeType: string,
+});
+const content = z.union([z.array(block), z.string()]);
+export type Content = z.input<typeof content>;
+
+const usage = z.object({
+  input: count,
+  output: count,
+  cacheRead: count,
+  cacheWrite: count,
+  reasoning: count,
+  reasoningTokens: count,
+  cost: z.object({ total: count }).optional(),
+});
+export type WireUsage = z.input<typeof usage>;
+
+export const readAssistant = wire(
+  z.object({
+    content: z.array(block),
+    provider: string,
+    model: string,
+    usage: usage.optional(),
+    stopReason: string,
+    errorMessage: string,
+    errorStatus: count,
+  }),
+);
+export type AssistantMessage = ReturnType<typeof readAssistant>;
+
+/** A message of role `user` or `custom`. */
+export const readInput = wire(
+  z.object({
+    content,
+    attribution: string,
+    steering: z.boolean().optional(),
+    customType: string,
+    display: z.boolean().optional(),
+    details: z.unknown().optional(),
+  }),
+);
+export type InputMessage = ReturnType<typeof readInput>;
+
+export const readToolResult = wire(
+  z.object({ content: content.nullish(), details: z.unknown().optional(), structuredContent: z.unknown().optional() }),
+);
+export type ToolResult = ReturnType<typeof readToolResult>;
+
+export const readToolEvent = wire(z.object({ toolCallId: z.string(), toolName: z.string() }));
+
+/** A command that a person ran outside the model's turn. */
+export const readExecution = wire(
+  z.object({
+    command: z.string(),
+    output: z.string(),
+    exitCode: z.number().int().nullish(),
+    cancelled: z.boolean().optional(),
+    truncated: z.boolean().optional(),
+  }),
+);
+
+export const readSubagentPayload = wire(
+  z.object({
+    id: z.string(),
+    status: z.string(),
+    index: z.number().optional(),
+    agent: string,
+    description: string,
+    parentToolCallId: string,
+    detached: z.boolean().optional(),
+  }),
+);
+export type Lifecycle = ReturnType<typeof readSubagentPayload>;
+
+export const readResponse = wire(
+  z.object({
+    id: z.union([z.string(), z.number()]).nullish(),
+    command: z.string(),
+    success: z.boolean(),
+    data: z.unknown().optional(),
+    error: string,
+  }),
+);
+export type Response = ReturnType<typeof readResponse>;
+
+/** The text blocks of a message or result. */
+export function textOf(value: Content | null | undefined, separator = "\n"): string {
+  if (typeof value === "string") return value;
+  let text: string | undefined;
+  for (const each of value ?? []) {
+    if (each.type === "text" && each.text !== undefined)
+      text = text === undefined ? each.text : text + separator + each.text;
+  }
+  return text ?? "";
+}
+
+// A tool's arguments come from the model, and an extension can replace any tool, so the shape of arguments and details
+// is never promised. These read them without failing the call.
+
+const EMPTY: Fields = Object.freeze({});
+
+export function fieldsOf(value: unknown): Fields {
+  return isRecord(value) ? value : EMPTY;
+}
+
+export function listOf(value: unknown): Fields[] {
+  return Array.isArray(value) ? value.filter(isRecord) : [];
+}
+
+export function stringOf(value: unknown): string | undefined {
+  return typeof value === "string" ? value : undefined;
+}
+
+export function numberOf(value: unknown): number | undefined {
+  return typeof value === "number" ? value : undefined;
+}
