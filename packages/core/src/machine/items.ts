@@ -32,8 +32,8 @@ export function putItem(world: World, fact: FactOf<"item">): void {
     const { child } = item;
     if (fact.alias !== undefined) nameThread(world, child, fact.alias);
     if (fact.run !== undefined && !child.turns.has(fact.run)) {
-      if (!child.last || child.last.named) return world.wait(`turn of ${child.id}`, fact.run, fact);
-      nameTurn(world, child.last, fact.run);
+      if (child.last && !child.last.named) nameTurn(world, child.last, fact.run);
+      else world.wait(`turn of ${child.id}`, fact.run, fact);
     }
     if (fact.run !== undefined && child.turns.get(fact.run) !== child.last) return;
   }
@@ -65,7 +65,7 @@ function update(world: World, item: ItemRecord, fact: FactOf<"item">): void {
   const current = world.options.sink.item(item.id);
   const patch = changes<ItemPatch>(current, fact, SETTABLE[item.kind]);
   if (!patch) return;
-  if (patch.text !== undefined && isText(item) && current && "text" in current) {
+  if (patch.text !== undefined && (current?.kind === "assistant" || current?.kind === "reasoning")) {
     const { text } = patch;
     const fuller = !item.reported || text.length > current.text.length;
     const grows = fuller && text.startsWith(current.text);

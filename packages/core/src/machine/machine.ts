@@ -52,9 +52,10 @@ export class Machine {
     return this.#world.deadline;
   }
 
-  /** The id of the root turn that a steer would join. */
-  get liveTurn(): string | undefined {
-    return liveTurn(this.#world)?.id;
+  /** The root's running turn. It is `ending` once its end was reported or asked for. */
+  get turn(): { id: string; ending: boolean } | undefined {
+    const turn = this.#world.root.running;
+    return turn && { id: turn.id, ending: turn.cancelled || turn.ending !== undefined };
   }
 
   /** Whether a prompt sent now would open a turn of its own. */
@@ -124,6 +125,11 @@ export class Machine {
   sending(promptId: string, commandId: string): void {
     const prompt = this.#world.queue.get(promptId);
     if (prompt) this.#world.sending.set(commandId, prompt);
+  }
+
+  /** Whether a queued prompt or an item has this id. */
+  knows(id: string): boolean {
+    return this.isQueued(id) || this.#world.options.sink.item(id) !== undefined;
   }
 
   isQueued(promptId: string): boolean {

@@ -19,6 +19,8 @@ export type ErrorCode =
   | "protocol_error"
   | "resume_failed"
   | "store_error"
+  | "owner_lost"
+  | "adapter_error"
   | (string & {});
 
 /** A failure as data: why a turn failed or a session closed. */

@@ -27,7 +27,7 @@ export const eventSchema = z.discriminatedUnion("type", [
   z.object({
     type: z.literal("turn.updated"),
     ...inTurn,
-    patch: turnDetailSchema.extend({ status: turnEndSchema.optional() }),
+    patch: turnDetailSchema.extend({ status: turnEndSchema.optional(), endedAt: z.number().optional() }),
   }),
   z.object({ type: z.literal("turn.ended"), ...inTurn, status: turnEndSchema }),
   /** The thread's last turns are gone, with their items and the threads of their subagents. */

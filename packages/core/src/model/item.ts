@@ -122,6 +122,7 @@ export type ItemOf<Kind extends Item["kind"]> = Extract<Item, { kind: Kind }>;
 export const itemPatchSchema = z
   .object({
     status: base.status,
+    endedAt: base.endedAt,
     ...sharedFields,
     ...Object.assign({}, ...Object.values(itemFields).map((fields) => fields.shape)),
   })
@@ -132,5 +133,5 @@ type Intersection<Union> = (Union extends unknown ? (each: Union) => void : neve
   : never;
 /** The fields of an item that changed, each with its whole new value. */
 export type ItemPatch = Intersection<
-  { [Kind in Item["kind"]]: Partial<Omit<ItemOf<Kind>, "id" | "kind" | "startedAt" | "endedAt">> }[Item["kind"]]
+  { [Kind in Item["kind"]]: Partial<Omit<ItemOf<Kind>, "id" | "kind" | "startedAt">> }[Item["kind"]]
 >;

@@ -26,6 +26,8 @@ export interface JournalSink {
 export interface Journal {
   /** The session as it was stored, already recovered and so closed. Absent for a new one. */
   readonly previous?: Snapshot;
+  /** The resume token in `previous` is still that of the session that this one was forked from. */
+  readonly borrowed?: boolean;
   append(event: SessionEvent): void;
   /** While too much is uncommitted, a promise for when it is not. The agent's output isn't read until then. */
   congestion(): Promise<void> | undefined;

@@ -37,62 +37,54 @@ export class RecordingReader {
   #number = 0;
   #t = 0;
 
+  constructor(private readonly name = "The text") {}
+
   read(line: string): Frame | undefined {
-    this.#number++;
     // Trimming also takes off a byte order mark and a carriage return.
     const text = line.trim();
-    if (text === "") return undefined;
-    if (!this.header) {
-      this.header = parseHeader(text);
+    if (text === "" || !this.header) {
+      if (text !== "") this.header = this.#parseHeader(text);
+      this.#number++;
       return undefined;
     }
     let value: unknown;
     try {
       value = JSON.parse(text);
       const frame = readFrame(value);
+      this.#number++;
       this.#t = frame.t;
       return frame;
     } catch (error) {
-      if (isRecord(value) && "recording" in value) refuse(`line ${this.#number} begins a second recording`);
-      return this.skip(`is not a frame: ${messageOf(error)}`);
+      if (isRecord(value) && "recording" in value) this.refuse(`line ${this.#number + 1} begins a second recording`);
+      return this.skip(`is not a frame, and was skipped: ${messageOf(error)}`);
     }
   }
 
   skip(why: string): Frame {
-    return {
-      t: this.#t,
-      ch: "skip",
-      code: "invalid_recording",
-      reason: `Line ${this.#number} of the recording ${why}`,
-    };
+    const reason = `Line ${++this.#number} of the recording ${why}`;
+    return { t: this.#t, ch: "skip", code: "invalid_recording", reason };
   }
 
-  /** The header, once all lines are read. */
-  finish(): RecordingHeader {
-    return this.header ?? refuse("it is empty");
+  refuse(why: string): never {
+    throw new TurnwiseError("invalid_recording", `${this.name} is not a recording that turnwise can read: ${why}.`);
   }
-}
 
-function refuse(why: string): never {
-  throw new TurnwiseError("invalid_recording", `Not a turnwise recording: ${why}.`);
-}
-
-function parseHeader(line: string): RecordingHeader {
-  let value: unknown;
-  try {
-    value = JSON.parse(line);
-  } catch {
-    refuse("its first line is not JSON in UTF-8");
-  }
-  if (!isRecord(value) || !("recording" in value)) refuse('its first line lacks "recording": 1');
-  if (typeof value.recording === "number" && value.recording > 1) {
-    const message = `The recording has format ${value.recording}, and this turnwise reads format 1. Upgrade turnwise.`;
-    throw new TurnwiseError("invalid_recording", message);
-  }
-  try {
-    return readHeader(value);
-  } catch (error) {
-    refuse(`its header is wrong (${messageOf(error)})`);
+  #parseHeader(line: string): RecordingHeader {
+    let value: unknown;
+    try {
+      value = JSON.parse(line);
+    } catch {
+      this.refuse("its first line is not JSON in UTF-8");
+    }
+    if (!isRecord(value) || !("recording" in value)) this.refuse('its first line lacks "recording": 1');
+    if (typeof value.recording === "number" && value.recording > 1) {
+      this.refuse(`it has format ${value.recording}, which needs a newer turnwise`);
+    }
+    try {
+      return readHeader(value);
+    } catch (error) {
+      this.refuse(`its header is wrong (${messageOf(error)})`);
+    }
   }
 }
 
@@ -100,5 +92,5 @@ function parseHeader(line: string): RecordingHeader {
 export function parseRecording(text: string): Recording {
   const reader = new RecordingReader();
   const frames = text.split("\n").flatMap((line) => reader.read(line) ?? []);
-  return { header: reader.finish(), frames };
+  return { header: reader.header ?? reader.refuse("it is empty"), frames };
 }

@@ -4,6 +4,7 @@ import type { Item } from "../model/item.ts";
 import type { Request } from "../model/request.ts";
 import type { Diagnostic, QueuedPrompt, SessionInfo, Snapshot } from "../model/session.ts";
 import { ROOT_THREAD, type Thread, type Turn } from "../model/thread.ts";
+import { EventIterator } from "./event-iterator.ts";
 import { Listeners } from "./listeners.ts";
 import { ItemNode, ThreadNode, TurnNode } from "./nodes.ts";
 
@@ -41,11 +42,13 @@ export class SessionState {
   #snapshot: Snapshot | undefined;
   readonly #onListenerError: (error: unknown) => void;
   readonly #listeners: Listeners<SessionEvent>;
+  readonly #restoreListeners: Listeners<void>;
   readonly #listenersById = new Map<string, Listeners<SessionEvent>>();
 
   constructor({ snapshot, onListenerError = console.error }: StateOptions = {}) {
     this.#onListenerError = onListenerError;
     this.#listeners = new Listeners(onListenerError);
+    this.#restoreListeners = new Listeners(onListenerError);
     if (snapshot) this.#restore(snapshot);
   }
 
@@ -126,6 +129,24 @@ export class SessionState {
       remove();
       if (listeners.size === 0 && this.#listenersById.get(key) === listeners) this.#listenersById.delete(key);
     };
+  }
+
+  /** The events from now until the session closes. A reader that falls too far behind gets `limit_exceeded`. */
+  events(): AsyncIterableIterator<SessionEvent> {
+    return new EventIterator(this.#status === "closed" ? undefined : (listener) => this.subscribe(listener));
+  }
+
+  /** Replaces all content, as when earlier history has been loaded. Listeners stay. */
+  restore(snapshot: Snapshot): void {
+    for (const map of [this.#threads, this.#turns, this.#items, this.#requests, this.#queue]) map.clear();
+    this.#requestList = this.#queueList = this.#snapshot = undefined;
+    this.#restore(snapshot);
+    this.#restoreListeners.emit();
+  }
+
+  /** Calls `listener` after each `restore`, which no event announces, and returns the way to stop. */
+  onRestore(listener: () => unknown): () => void {
+    return this.#restoreListeners.add(listener);
   }
 
   /** Takes in the next event. One already seen is ignored, and a gap throws. */

@@ -1,0 +1,14 @@
+import { createReadStream } from "node:fs";
+import { messageOf, TurnwiseError } from "../model/errors.ts";
+import { type Line, linesOf } from "./lines.ts";
+
+/** A file's lines, a chunk's worth at a time. Rejects with `not_found` or `invalid_argument`. */
+export async function* fileLines(path: string): AsyncGenerator<Line[]> {
+  try {
+    yield* linesOf(createReadStream(path));
+  } catch (cause) {
+    const missing = (cause as NodeJS.ErrnoException).code === "ENOENT";
+    const message = missing ? `There is no file ${path}.` : `Can't read ${path}: ${messageOf(cause)}`;
+    throw new TurnwiseError(missing ? "not_found" : "invalid_argument", message, { cause });
+  }
+}

@@ -1,0 +1,176 @@
+/** Runs an importer through the machine. The events depend on the files alone, never on the clock. */
+import { readdir } from "node:fs/promises";
+import { join, resolve } from "node:path";
+import type { Fact } from "../contract/fact.ts";
+import type { ImportContext, Importer, Row, TranscriptIdentity } from "../contract/importer.ts";
+import { faultOf } from "../machine/check-fact.ts";
+import { Machine } from "../machine/machine.ts";
+import { initialInfo } from "../machine/pipeline.ts";
+import type { EventSink } from "../machine/world.ts";
+import { messageOf, TurnwiseError } from "../model/errors.ts";
+import { isRecord } from "../model/json.ts";
+import type { ReplayOptions } from "../recording/replay.ts";
+import { SessionState } from "../state/state.ts";
+import { fileLines } from "./file-lines.ts";
+import { type Line, TOO_LONG, TOO_LONG_REASON } from "./lines.ts";
+
+const FIRST_LINES = 50;
+/** How many facts may wait for the first `time`, which dates the session's start. */
+const UNDATED_FACTS = 100;
+
+/** A file that an importer knows. */
+export interface Transcript {
+  path: string;
+  importer: Importer;
+  identity: TranscriptIdentity;
+}
+
+/** The row on a line, nothing for a blank one, or why it is none. */
+function rowOf(line: Line): Row | string | undefined {
+  if (line === TOO_LONG) return TOO_LONG_REASON;
+  const text = line.trim();
+  try {
+    const value: unknown = text === "" ? undefined : JSON.parse(text);
+    if (value === undefined || isRecord(value)) return value;
+  } catch {
+    // Torn or corrupt, which is reported like any other line that is no object.
+  }
+  return "is not a JSON object, and was skipped.";
+}
+
+/** Finds the importer that knows a file, from its first lines. */
+export async function identifyTranscript(
+  importers: readonly Importer[],
+  file: string,
+): Promise<Transcript | undefined> {
+  const path = resolve(file);
+  const first: (Row | string)[] = [];
+  reading: for await (const lines of fileLines(path)) {
+    for (const line of lines) {
+      const row = rowOf(line);
+      if (row !== undefined && (first.push(row) >= FIRST_LINES || (line === TOO_LONG && first.length === 1)))
+        break reading;
+    }
+  }
+  const rows = first.filter(isRecord);
+  for (const importer of rows.length > 0 ? importers : []) {
+    const identity = importer.identify(rows, path);
+    if (identity) return { path, importer, identity };
+  }
+  return undefined;
+}
+
+/** Like `identifyTranscript`, for a file that must be a session's. */
+export async function requireTranscript(importers: readonly Importer[], path: string): Promise<Transcript> {
+  const transcript = await identifyTranscript(importers, path);
+  if (transcript && !transcript.identity.child) return transcript;
+  const why = transcript
+    ? "is a subagent's transcript. Import its parent's, which includes it"
+    : `is not a transcript of ${importers.map(({ name }) => name).join(", ")}`;
+  throw new TurnwiseError("invalid_argument", `${path} ${why}.`);
+}
+
+/** Where a transcript's events go, and how their reader slows or stops the run. */
+export interface TranscriptRun {
+  sink: EventSink;
+  congestion?(): Promise<void> | undefined;
+  signal?: AbortSignal;
+  maxOutputBytes?: number;
+}
+
+class Reader implements ImportContext {
+  readonly path: string;
+  #machine: Machine | undefined;
+  #undated: Fact[] = [];
+  /** The last line of each file whose fault has been told, so that a second pass doesn't tell it again. */
+  readonly #told = new Map<string, number>();
+
+  constructor(
+    private readonly transcript: Transcript,
+    private readonly run: TranscriptRun,
+  ) {
+    this.path = transcript.path;
+  }
+
+  readonly rows = (path: string): AsyncIterable<Row> => this.#rows(path);
+
+  readonly list = async (folder: string, { deep = false } = {}): Promise<string[]> => {
+    const entries = await readdir(folder, { recursive: deep, withFileTypes: true }).catch(() => []);
+    const files = entries.filter((entry) => entry.isFile() && /\.jsonl?$/.test(entry.name));
+    return files.map((entry) => join(resolve(entry.parentPath), entry.name)).sort();
+  };
+
+  readonly report = (fact: Fact): void => {
+    const fault = faultOf(fact);
+    if (fault !== undefined) {
+      const message = `The ${this.transcript.importer.name} importer reported an invalid fact: ${fault}`;
+      this.report({ type: "diagnostic", code: "invalid_fact", message });
+    } else if (this.#machine) this.#machine.apply(fact);
+    else if (fact.type === "time") this.#start(fact.at);
+    else if (this.#undated.push(fact) > UNDATED_FACTS) this.#start(0);
+  };
+
+  close(): void {
+    (this.#machine ?? this.#start(0)).close();
+  }
+
+  #start(startedAt: number): Machine {
+    const { importer, identity } = this.transcript;
+    const { sink, maxOutputBytes } = this.run;
+    const info = {
+      ...initialInfo({ name: importer.name, capabilities: [] }, identity.cwd),
+      agentSessionId: identity.id,
+    };
+    const machine = new Machine({ info, sink, startedAt, maxOutputBytes });
+    this.#machine = machine;
+    for (const fact of this.#undated.splice(0)) machine.apply(fact);
+    return machine;
+  }
+
+  async *#rows(path: string): AsyncGenerator<Row> {
+    let number = 0;
+    try {
+      for await (const lines of fileLines(path)) {
+        for (const line of lines) {
+          const row = rowOf(line);
+          number++;
+          if (typeof row === "object") yield row;
+          else if (row !== undefined && number > (this.#told.get(path) ?? 0)) {
+            this.#told.set(path, number);
+            this.report({ type: "diagnostic", code: "invalid_json", message: `Line ${number} of ${path} ${row}` });
+          }
+        }
+        this.run.signal?.throwIfAborted();
+        await this.run.congestion?.();
+      }
+    } catch (error) {
+      if (!(error instanceof TurnwiseError && error.code === "not_found")) throw error;
+    }
+  }
+}
+
+/** Sends a transcript's events to a sink, from `session.opened` to `session.closed`. */
+export async function runTranscript(transcript: Transcript, run: TranscriptRun): Promise<void> {
+  const reader = new Reader(transcript, run);
+  try {
+    await transcript.importer.read(reader);
+  } catch (cause) {
+    if (run.signal?.aborted) throw new TurnwiseError("aborted", "The import was aborted.", { cause });
+    if (cause instanceof TurnwiseError && cause.code !== "malformed_message") throw cause;
+    const message = `The ${transcript.importer.name} importer failed on ${transcript.path}: ${messageOf(cause)}`;
+    throw new TurnwiseError("adapter_error", message, { cause });
+  }
+  reader.close();
+}
+
+/** Reads an agent's own transcript into memory, as a closed session. Rejects a file that none of `importers` knows. */
+export async function readTranscript(
+  importers: readonly Importer[],
+  path: string,
+  { onEvent, maxOutputBytes }: ReplayOptions = {},
+): Promise<SessionState> {
+  const state = new SessionState();
+  if (onEvent) state.subscribe(onEvent);
+  await runTranscript(await requireTranscript(importers, path), { sink: state, maxOutputBytes });
+  return state;
+}
