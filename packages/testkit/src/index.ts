@@ -14,6 +14,22 @@ export { type Rig, type RigOptions, startRig } from "./agents/rig.ts";
 export { createSandbox, type Sandbox } from "./agents/sandbox.ts";
 export type { AgentSetup, AgentTools, PreparedAgent, SetupContext } from "./agents/setup.ts";
 export {
+  CHECKS,
+  type CheckName,
+  type ConformanceFailure,
+  type ConformanceOptions,
+  checkConformance,
+} from "./conformance/checks.ts";
+export {
+  checkEvents,
+  createEventChecker,
+  type EventChecker,
+  type EventCheckOptions,
+  type Violation,
+} from "./conformance/events.ts";
+export { type Fixture, loadRecordings } from "./conformance/fixtures.ts";
+export { compareTruth, type ThreadTruth, type Truth } from "./conformance/truth.ts";
+export {
   END_OF_SCRIPT,
   type Gate,
   gate,

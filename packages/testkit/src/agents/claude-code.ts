@@ -2,10 +2,11 @@ import type { Adapter } from "@turnwise/core";
 import type { ModelRequest } from "../model/script.ts";
 import type { AgentSetup, AgentTools } from "./setup.ts";
 
-type ClaudeCodeTools = AgentTools & Required<Pick<AgentTools, "subagent" | "question" | "mcp">>;
+type ClaudeCodeTools = AgentTools & Required<Pick<AgentTools, "backgroundShell" | "subagent" | "question" | "mcp">>;
 
 const tools: ClaudeCodeTools = {
   shell: (command) => ({ name: "Bash", input: { command } }),
+  backgroundShell: (command) => ({ name: "Bash", input: { command, run_in_background: true } }),
   write: (path, text) => ({ name: "Write", input: { file_path: path, content: text } }),
   subagent: ({ description, prompt, background }) => ({
     name: "Agent",

@@ -7,6 +7,8 @@ import type { Sandbox } from "./sandbox.ts";
 /** The calls by which a model has one agent do the common things. */
 export interface AgentTools {
   shell(command: string): ToolCall;
+  /** Starts a command that runs on after the call returns. */
+  backgroundShell?(command: string): ToolCall;
   /** Creates a file. `path` is absolute. */
   write(path: string, text: string): ToolCall;
   /** Starts a subagent. An agent that has only one kind may ignore `background`. */

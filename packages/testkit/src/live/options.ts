@@ -1,0 +1,42 @@
+import type { Capability } from "@turnwise/core";
+import type { AgentsFolder } from "../agents/pinned.ts";
+
+/** The name of one live scenario. */
+export type ScenarioName =
+  | "text"
+  | "shell"
+  | "edit"
+  | "model-error"
+  | "close"
+  | "kill"
+  | "interrupt-command"
+  | "background-subagent"
+  | "stop-command"
+  | Capability;
+
+/** Where an agent is known to fall short. Each value is the reason, which the test report shows. */
+export interface AgentLimits {
+  /** Exit codes are `null`, so a command that fails may be `completed`. */
+  noExitCodes?: string;
+  /** The model's reasoning is not passed on. */
+  noReasoning?: string;
+  /** A model's error comes as an ordinary message, in a turn that completes. */
+  modelErrorAsText?: string;
+  /** A subagent has an item, but its own work and report may be missing. */
+  hiddenSubagents?: string;
+  /** Scenarios that the agent can't pass. */
+  skip?: Partial<Record<ScenarioName, string>>;
+}
+
+/** What the live scenarios need to know of an agent, beyond its set-up. */
+export interface LiveOptions extends AgentsFolder {
+  /** A model other than the set-up's default. The `model` scenario needs it. */
+  model?: string;
+  /** That model's name in a request, if it differs. */
+  modelOnWire?: string;
+  /** A mode other than the set-up's default. The `mode` scenario needs it. */
+  mode?: string;
+  /** What the `setOption` scenario changes. The default is the model. */
+  option?: { id: string; value: string | boolean };
+  limits?: AgentLimits;
+}
