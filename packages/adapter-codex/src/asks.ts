@@ -1,0 +1,215 @@
+/** What Codex asks the host: how each request is shown, and how it is answered. */
+import type { RequestOption } from "@turnwise/core";
+import { type CommandOf, type FactOf, isRecord, wire } from "@turnwise/core/adapter";
+import * as z from "zod";
+import { contentOfForm, questionsOf } from "./elicitation.ts";
+import { itemId } from "./report.ts";
+import type { Params } from "./rpc.ts";
+import { unwrap } from "./shell.ts";
+import type { Thread } from "./thread.ts";
+
+const text = z.string();
+const maybeText = text.nullish();
+const anything = z.unknown().optional();
+const aboutItem = { turnId: text, itemId: text, reason: maybeText };
+
+const readCommandApproval = wire(
+  z.object({
+    ...aboutItem,
+    kind: maybeText,
+    command: maybeText,
+    cwd: maybeText,
+    networkApprovalContext: z.object({ host: text }).nullish(),
+    additionalPermissions: anything,
+    availableDecisions: z.array(z.unknown()).nullish(),
+  }),
+);
+const readChangeApproval = wire(z.object({ ...aboutItem, grantRoot: maybeText }));
+const readPermissions = wire(z.object({ ...aboutItem, permissions: z.record(text, z.unknown()) }));
+const readQuestions = wire(
+  z.object({
+    ...aboutItem,
+    questions: z.array(
+      z.object({
+        id: text,
+        header: maybeText,
+        question: text,
+        isOther: z.boolean().optional(),
+        isSecret: z.boolean().optional(),
+        options: z.array(z.object({ label: text, description: maybeText })).nullish(),
+      }),
+    ),
+  }),
+);
+const readElicitation = wire(
+  z.object({ serverName: text, mode: text, message: text, url: maybeText, requestedSchema: anything, _meta: anything }),
+);
+
+/** One way to settle a request, with the result that Codex gets for it. */
+interface Choice extends RequestOption {
+  result: Params | ((answers: NonNullable<CommandOf<"answer">["answers"]>) => Params);
+}
+
+export interface Ask {
+  fields: Pick<FactOf<"request">, "kind" | "title" | "detail" | "input" | "questions">;
+  choices: Choice[];
+  /** The item that it is about, which Codex may not have started. */
+  item?: string | undefined;
+  /** The call has no item on the wire, so the request stands for it. A secret's answer is not kept in it. */
+  tool?: { name: string; input: unknown; secret: boolean };
+}
+
+function choice(id: string, kind: Choice["kind"], label: string, result: Choice["result"]): Choice {
+  return { id, kind, label, result };
+}
+
+/** The rule that a decision saves, if it saves one. */
+function ruleOf(decision: unknown): { kind: Choice["kind"]; label: string } | undefined {
+  if (!isRecord(decision)) return undefined;
+  const { acceptWithExecpolicyAmendment: exec, applyNetworkPolicyAmendment: network } = decision;
+  if (isRecord(exec) && Array.isArray(exec.execpolicy_amendment)) {
+    return { kind: "allowAlways", label: `Always allow commands that begin ${exec.execpolicy_amendment.join(" ")}` };
+  }
+  if (!isRecord(network) || !isRecord(network.network_policy_amendment)) return undefined;
+  const { host, action } = network.network_policy_amendment;
+  if (action === "allow") return { kind: "allowAlways", label: `Always allow ${host}` };
+  return { kind: "denyAlways", label: `Always deny ${host}` };
+}
+
+/** The mildest of each kind comes first. `decline` works whether or not Codex offers it. */
+function decisions(offered: unknown[] = ["accept", "acceptForSession", "cancel"]): Choice[] {
+  const plain = (decision: string, kind: Choice["kind"], label: string): Choice[] =>
+    decision === "decline" || offered.includes(decision) ? [choice(decision, kind, label, { decision })] : [];
+  const rules = offered.flatMap((decision, index) => {
+    const rule = ruleOf(decision);
+    return rule ? [choice(`rule-${index}`, rule.kind, rule.label, { decision })] : [];
+  });
+  return [
+    ...plain("accept", "allow", "Allow"),
+    ...plain("acceptForSession", "allowAlways", "Allow for this session"),
+    ...rules,
+    ...plain("decline", "deny", "Deny"),
+    ...plain("cancel", "deny", "Deny and stop the turn"),
+  ];
+}
+
+function commandApproval(params: Params): Ask {
+  const request = readCommandApproval(params);
+  const command = request.command ? unwrap(request.command) : undefined;
+  const host = request.networkApprovalContext?.host;
+  const kind = request.kind === "command" ? undefined : request.kind;
+  const given = { command, cwd: request.cwd, host, permissions: request.additionalPermissions, kind };
+  const input = Object.fromEntries(Object.entries(given).filter(([, value]) => value !== undefined && value !== null));
+  const title = host ? `Connect to ${host}` : (command ?? "Run a command");
+  return {
+    fields: { kind: "approval", title, detail: request.reason ?? undefined, input },
+    choices: decisions(request.availableDecisions ?? undefined),
+    item: itemId(request.turnId, request.itemId),
+  };
+}
+
+function changeApproval(params: Params, thread: Thread | undefined): Ask {
+  const request = readChangeApproval(params);
+  const item = itemId(request.turnId, request.itemId);
+  const changes = thread?.open.get(item)?.changes ?? [];
+  const paths = changes.flatMap(({ path, movedTo }) => (movedTo ? [path, movedTo] : [path]));
+  const grant = request.grantRoot && `This also allows writes under ${request.grantRoot}.`;
+  const detail = [request.reason, grant, ...changes.map(({ diff }) => diff)].filter(Boolean).join("\n");
+  const title = `Change ${paths.join(", ") || "files"}`;
+  return {
+    fields: { kind: "approval", title, detail: detail || undefined, input: { paths } },
+    choices: decisions(),
+    item,
+  };
+}
+
+function permissionsApproval(params: Params): Ask {
+  const request = readPermissions(params);
+  const permissions = Object.fromEntries(Object.entries(request.permissions).filter(([, value]) => value !== null));
+  const title = `Grant ${Object.keys(permissions).join(" and ")} permissions`;
+  return {
+    fields: { kind: "approval", title, detail: request.reason ?? undefined, input: permissions },
+    choices: [
+      choice("turn", "allow", "Allow for this turn", { permissions, scope: "turn" }),
+      choice("session", "allowAlways", "Allow for this session", { permissions, scope: "session" }),
+      choice("decline", "deny", "Deny", { permissions: {}, scope: "turn" }),
+    ],
+    item: itemId(request.turnId, request.itemId),
+    tool: { name: "request_permissions", input: permissions, secret: false },
+  };
+}
+
+function userInput(params: Params): Ask {
+  const request = readQuestions(params);
+  const questions = request.questions.map(({ id, header, question, isOther, options }) => ({
+    id,
+    text: question,
+    header: header || undefined,
+    choices: (options ?? []).map(({ label, description }) => ({ label, description: description || undefined })),
+    multiple: false,
+    freeText: isOther === true || !options?.length,
+  }));
+  const submit = (given: Record<string, string[]>): Params => ({
+    answers: Object.fromEntries(Object.entries(given).map(([id, answers]) => [id, { answers }])),
+  });
+  const secret = request.questions.some(({ isSecret }) => isSecret);
+  return {
+    fields: { kind: "question", title: questions[0]?.text ?? "A question", questions },
+    choices: [choice("answer", "answer", "Answer", submit), choice("skip", "deny", "Skip", { answers: {} })],
+    item: itemId(request.turnId, request.itemId),
+    tool: { name: "request_user_input", input: { questions: request.questions }, secret },
+  };
+}
+
+/** The approval of an MCP call comes as a form with no fields, which names the tool and not the item. */
+function elicitation(params: Params, thread: Thread | undefined): Ask {
+  const { serverName, mode, message: title, url, requestedSchema: form, _meta } = readElicitation(params);
+  const meta = isRecord(_meta) ? _meta : {};
+  const decline = choice("decline", "deny", "Deny", { action: "decline" });
+  const questions = mode === "url" ? [] : questionsOf(form);
+  if (questions.length > 0) {
+    const submit = choice("answer", "answer", "Answer", (answers) => {
+      return { action: "accept", content: contentOfForm(form, answers) };
+    });
+    const detail = `Asked by the MCP server ${serverName}.`;
+    return { fields: { kind: "question", title, detail, questions }, choices: [submit, decline] };
+  }
+  const accept = mode === "url" ? { action: "accept" } : { action: "accept", content: {} };
+  const remember = (persist: string, label: string): Choice[] =>
+    [meta.persist].flat().includes(persist)
+      ? [choice(persist, "allowAlways", label, { ...accept, _meta: { persist } })]
+      : [];
+  const calls = [...(meta.codex_approval_kind === "mcp_tool_call" ? (thread?.open ?? []) : [])].filter(
+    ([, { call }]) => call?.server === serverName && (meta.tool_name ?? call.tool) === call.tool,
+  );
+  return {
+    fields: { kind: "approval", title, detail: url ?? undefined, input: meta.tool_params ?? undefined },
+    choices: [
+      choice("accept", "allow", "Allow", accept),
+      ...remember("session", "Allow for this session"),
+      ...remember("always", "Always allow"),
+      decline,
+    ],
+    // Of two like calls, naming the wrong one would mark it as declined.
+    item: calls.length === 1 ? calls[0]?.[0] : undefined,
+  };
+}
+
+export const ASKS = new Map<string, (params: Params, thread: Thread | undefined) => Ask>([
+  ["item/commandExecution/requestApproval", commandApproval],
+  ["item/fileChange/requestApproval", changeApproval],
+  ["item/permissions/requestApproval", permissionsApproval],
+  ["item/tool/requestUserInput", userInput],
+  ["mcpServer/elicitation/request", elicitation],
+]);
+
+/** What a result that the host wrote amounts to. */
+export function outcomeOf(ask: Ask, result: unknown): FactOf<"request.end">["outcome"] {
+  if (!isRecord(result) || result.action === "cancel") return "cancelled";
+  const { decision, action, answers, permissions } = result;
+  const given = answers ?? permissions;
+  const refused = decision === "decline" || decision === "cancel" || action === "decline";
+  if (refused || ruleOf(decision)?.kind === "denyAlways") return "denied";
+  if (isRecord(given) && Object.keys(given).length === 0) return "denied";
+  return ask.fields.kind === "question" ? "answered" : "allowed";
+}

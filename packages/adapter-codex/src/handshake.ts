@@ -1,0 +1,200 @@
+import type { ErrorCode } from "@turnwise/core";
+import type { DecoderContext } from "@turnwise/core/adapter";
+import { History, spawnsOf } from "./history.ts";
+import { CAPABILITIES, type CodexOptions, threadParams } from "./options.ts";
+import type { Report } from "./report.ts";
+import { type Call, isOwn, type Params, type Rpc } from "./rpc.ts";
+import type { Settings } from "./settings.ts";
+import type { Threads } from "./threads.ts";
+import { type PastTurn, readOpened, readTurnPage } from "./wire.ts";
+
+const TURNS_PER_PAGE = 10;
+const MAX_MODELS = 200;
+
+interface Parts {
+  report: Report;
+  rpc: Rpc;
+  threads: Threads;
+  settings: Settings;
+}
+
+/** From `initialize` to `ready`: the login, the models, the thread, its history, the mode. Each result sends the next. */
+export class Handshake {
+  readonly #context: DecoderContext;
+  readonly #own: CodexOptions;
+  readonly #parts: Parts;
+  #history: History | undefined;
+  /** The threads whose turns are still to come. */
+  readonly #loading = new Set<string>();
+  #ready = false;
+
+  constructor(context: DecoderContext, own: CodexOptions, parts: Parts) {
+    this.#context = context;
+    this.#own = own;
+    this.#parts = parts;
+  }
+
+  start(): void {
+    // Questions, settings and stopping a command are in Codex's experimental API.
+    const capabilities = { experimentalApi: true };
+    this.#parts.rpc.call("initialize", { clientInfo: { name: "turnwise", version: "1" }, capabilities });
+  }
+
+  result(call: Call, result: Params): void {
+    const { report, rpc, settings } = this.#parts;
+    switch (call.method) {
+      case "initialize": {
+        const agentVersion = typeof result.userAgent === "string" ? /\/(\S+)/.exec(result.userAgent)?.[1] : undefined;
+        report({ type: "info", agentVersion });
+        rpc.notify("initialized");
+        rpc.call("account/read", {});
+        return;
+      }
+      case "account/read":
+        if (!isOwn(call)) return;
+        if (result.requiresOpenaiAuth !== true || result.account) rpc.call("model/list", { limit: MAX_MODELS });
+        else this.#fail("auth_required", "Codex is not logged in. Run `codex login`.");
+        return;
+      case "model/list":
+        if (isOwn(call)) this.#open();
+        settings.listModels(result);
+        return;
+      case "thread/start":
+      case "thread/resume":
+      case "thread/fork":
+        this.#guard(call, () => this.#opened(call, result));
+        return;
+      case "thread/turns/list":
+        if (isOwn(call)) this.#guard(call, () => this.#page(String(call.params.threadId), result));
+        return;
+      case "thread/settings/update":
+        if (isOwn(call)) this.#finish();
+    }
+  }
+
+  error(call: Call, message: string): void {
+    if (this.#ready) return;
+    const threadId = String(call.params.threadId);
+    switch (call.method) {
+      // A session can do without these two.
+      case "account/read":
+      case "model/list":
+        if (isOwn(call)) this.#open();
+        return;
+      case "thread/turns/list":
+        if (threadId === this.#parts.threads.root?.id)
+          this.#fail("resume_failed", `no history for ${threadId}: ${message}`);
+        else this.#loaded(threadId);
+        return;
+      case "thread/resume":
+      case "thread/fork":
+        this.#fail("resume_failed", `Codex could not load the conversation ${threadId}: ${message}`);
+        return;
+      case "initialize":
+      case "thread/start":
+      case "thread/settings/update":
+        this.#fail("agent_error", `Codex refused ${call.method}: ${message}`);
+    }
+  }
+
+  /** Stops waiting for history. Another program's recording may never ask for it. */
+  settle(): void {
+    if (!this.#history) return;
+    this.#replay();
+    this.#finish();
+  }
+
+  /** A result that can't be read would leave the app waiting for the handshake's timeout. */
+  #guard(call: Call, step: () => void): void {
+    try {
+      step();
+    } catch (error) {
+      if (!this.#ready)
+        this.#fail("protocol_error", `the result of ${call.method} is not understood: ${String(error)}`);
+      throw error;
+    }
+  }
+
+  #open(): void {
+    const { cwd, options } = this.#context;
+    const params = threadParams(cwd, options, this.#own);
+    const earlier = { ...params, threadId: options.resume, excludeTurns: true };
+    if (options.resume === undefined) this.#parts.rpc.call("thread/start", params);
+    else this.#parts.rpc.call(options.fork ? "thread/fork" : "thread/resume", earlier);
+  }
+
+  #opened(call: Call, result: Params): void {
+    const { report, threads, settings } = this.#parts;
+    const { thread, reasoningEffort: effort, sandbox: sandboxPolicy, ...rest } = readOpened(result);
+    if (threads.get(thread.id)) return;
+    const first = !threads.root;
+    const root = threads.add(thread.id);
+    // `thread/revert` refuses the threads of older versions.
+    const capabilities = CAPABILITIES.filter((each) => each !== "rewind" || thread.historyMode === "paginated");
+    const title = thread.name ?? undefined;
+    report({ type: "info", agentSessionId: thread.id, resumeToken: thread.id, title, capabilities });
+    settings.update({ ...rest, effort, sandboxPolicy }, true);
+    root.inherited = call.method !== "thread/start";
+    if (!first) return;
+    this.#history = new History(report);
+    if (root.inherited && call.params.excludeTurns === true) this.#load(thread.id);
+    else {
+      this.#history.turns.set(thread.id, thread.turns ?? []);
+      this.#loaded(thread.id);
+    }
+  }
+
+  #load(threadId: string, cursor?: string): void {
+    this.#loading.add(threadId);
+    const page = { itemsView: "full", sortDirection: "asc", limit: TURNS_PER_PAGE, cursor };
+    this.#parts.rpc.call("thread/turns/list", { threadId, ...page });
+  }
+
+  #page(threadId: string, result: Params): void {
+    if (!this.#history) return;
+    const { data, nextCursor } = readTurnPage(result);
+    const loaded = this.#history.turns;
+    const turns: PastTurn[] = loaded.get(threadId) ?? [];
+    loaded.set(threadId, turns);
+    turns.push(...data);
+    for (const { threadId: child } of data.flatMap((turn) => turn.items).flatMap(spawnsOf)) {
+      if (!loaded.has(child) && !this.#loading.has(child)) this.#load(child);
+    }
+    if (nextCursor) this.#load(threadId, nextCursor);
+    else this.#loaded(threadId);
+  }
+
+  #loaded(threadId: string): void {
+    this.#loading.delete(threadId);
+    if (this.#loading.size > 0 || !this.#history) return;
+    this.#replay();
+    // Plan mode can't be asked for when a thread is opened, and a resumed thread comes back in it.
+    const { rpc, settings, threads } = this.#parts;
+    const { mode } = this.#context.options;
+    if (mode === undefined || mode === settings.mode) this.#finish();
+    else rpc.call("thread/settings/update", { threadId: threads.root?.id, ...settings.change("mode", mode) });
+  }
+
+  /** Whether live news must wait, so that it follows the history. */
+  get loading(): boolean {
+    return this.#history !== undefined;
+  }
+
+  #replay(): void {
+    const { threads } = this.#parts;
+    const history = this.#history;
+    this.#history = undefined;
+    if (!threads.root) return;
+    history?.replay(threads.root.id);
+    threads.release(threads.root);
+  }
+
+  #finish(): void {
+    if (!this.#ready) this.#parts.report({ type: "ready" });
+    this.#ready = true;
+  }
+
+  #fail(code: ErrorCode, message: string): void {
+    this.#parts.report({ type: "fatal", error: { code, message } });
+  }
+}

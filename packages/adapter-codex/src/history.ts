@@ -1,0 +1,129 @@
+import { isRecord } from "@turnwise/core/adapter";
+import { readActivity, readAgentMessage, readAgentState, readCollabCall } from "./item-wire.ts";
+import { headline, reportItem, taskName } from "./items.ts";
+import { type EndStatus, failureOf, itemId, type Place, type Report, turnStatus } from "./report.ts";
+import type { PastTurn, WireItem } from "./wire.ts";
+
+interface Spawn {
+  threadId: string;
+  description: string;
+}
+
+const ENDS = new Map<string, EndStatus>([
+  ["completed", "completed"],
+  ["errored", "failed"],
+  ["interrupted", "interrupted"],
+  ["shutdown", "interrupted"],
+]);
+
+/** The agents that an item spawned. */
+export function spawnsOf(item: WireItem): Spawn[] {
+  if (item.type === "subAgentActivity") {
+    const { kind, agentThreadId, agentPath } = readActivity(item);
+    return kind === "started" ? [{ threadId: agentThreadId, description: taskName(agentPath) }] : [];
+  }
+  if (item.type !== "collabAgentToolCall") return [];
+  const { tool, receiverThreadIds, prompt } = readCollabCall(item);
+  return tool === "spawnAgent"
+    ? receiverThreadIds.map((threadId) => ({ threadId, description: headline(prompt) }))
+    : [];
+}
+
+/** Reports the earlier turns of a resumed or forked thread, each child where it was spawned. */
+export class History {
+  /** The turns that have been loaded, by thread id. */
+  readonly turns = new Map<string, PastTurn[]>();
+  /** How children ended, as their parents saw it. It stands in where a child's own turns are missing. */
+  readonly #seen = new Map<string, { status: EndStatus; summary: string | undefined }>();
+  readonly #report: Report;
+  readonly #shown = new Set<string>();
+
+  constructor(report: Report) {
+    this.#report = report;
+  }
+
+  replay(rootId: string): void {
+    const turns = this.turns.get(rootId) ?? [];
+    if (turns.length === 0) return;
+    this.#report({ type: "history", replaying: true });
+    try {
+      for (const { items } of [...this.turns.values()].flat()) for (const item of items) this.#observe(item);
+      for (const turn of turns) this.#rootTurn(turn);
+    } finally {
+      this.#report({ type: "history", replaying: false });
+    }
+  }
+
+  #observe(item: WireItem): void {
+    if (item.type === "subAgentActivity") {
+      const { kind, agentThreadId } = readActivity(item);
+      const status = ENDS.get(kind);
+      if (status) this.#seen.set(agentThreadId, { status, summary: undefined });
+    } else if (item.type === "collabAgentToolCall") {
+      for (const [threadId, value] of Object.entries(readCollabCall(item).agentsStates ?? {})) {
+        const state = readAgentState(value);
+        const status = ENDS.get(state.status);
+        if (status) this.#seen.set(threadId, { status, summary: state.message ?? undefined });
+      }
+    }
+  }
+
+  #rootTurn(turn: PastTurn): void {
+    const { id, items, error } = turn;
+    // A manual compaction is a turn to Codex, and an item of the last turn to turnwise.
+    if (items.length > 0 && items.every((item) => item.type === "contextCompaction")) {
+      this.#items({ thread: undefined, turn: undefined }, turn);
+      return;
+    }
+    const byUser = (item: unknown): boolean =>
+      isRecord(item) && (item.type === "userMessage" || item.source === "userShell");
+    this.#date(items[0]?.startedAtMs, turn.startedAt);
+    this.#report({ type: "turn.start", id, origin: items.some(byUser) ? "user" : "agent" });
+    this.#items({ thread: undefined, turn: id }, turn);
+    const failure = error ? failureOf(error) : undefined;
+    this.#report({ type: "turn.end", id, status: turnStatus(turn.status), error: failure, checkpoint: id });
+  }
+
+  #items(place: Place, turn: PastTurn): void {
+    for (const item of turn.items) {
+      const id = itemId(turn.id, item.id);
+      const spawns = spawnsOf(item);
+      this.#date(item.startedAtMs, undefined);
+      for (const [index, spawn] of spawns.entries()) this.#child(place, index ? `${id}/${index}` : id, spawn);
+      if (spawns.length > 0) continue;
+      if (item.type === "commandExecution") reportItem(this.#report, place, id, item, false);
+      this.#date(item.completedAtMs, undefined);
+      reportItem(this.#report, place, id, item, !("status" in item && item.status === "inProgress"));
+    }
+    // A turn's times are in whole seconds, which could put its end before that of its last item.
+    const last = turn.items.at(-1)?.completedAtMs ?? 0;
+    this.#date(Math.max(last, (turn.completedAt ?? 0) * 1000), undefined);
+  }
+
+  #child(place: Place, id: string, { threadId, description }: Spawn): void {
+    if (this.#shown.has(threadId)) return;
+    this.#shown.add(threadId);
+    this.#report({ type: "item", kind: "subagent", id, ...place, description, run: id, extras: { threadId } });
+    const turns = this.turns.get(threadId) ?? [];
+    if (turns.length === 0) {
+      const { status, summary } = this.#seen.get(threadId) ?? { status: "interrupted" };
+      this.#report({ type: "item", kind: "subagent", id, summary, status, run: id });
+    }
+    for (const [index, turn] of turns.entries()) {
+      const run = index === 0 ? id : turn.id;
+      if (index > 0) this.#report({ type: "rerun", id, run });
+      this.#items({ thread: id, turn: run }, turn);
+      const status = turnStatus(turn.status);
+      const said = status === "completed" ? turn.items.findLast((item) => item.type === "agentMessage") : undefined;
+      const error = turn.error ? failureOf(turn.error) : undefined;
+      if (error) this.#report({ type: "turn", thread: id, turn: run, error });
+      const summary = said && readAgentMessage(said).text;
+      this.#report({ type: "item", kind: "subagent", id, summary, status, error: error?.message, run });
+    }
+  }
+
+  #date(ms: number | null | undefined, seconds: number | null | undefined): void {
+    const at = ms || (seconds ?? 0) * 1000;
+    if (at) this.#report({ type: "time", at });
+  }
+}

@@ -1,0 +1,2 @@
+export { codex } from "./adapter.ts";
+export type { CodexOptions } from "./options.ts";

@@ -1,0 +1,66 @@
+import { planOf } from "./items.ts";
+import { isNoise } from "./noise.ts";
+import type { Parts } from "./parts.ts";
+import { itemId } from "./report.ts";
+import type { Params } from "./rpc.ts";
+import type { Thread } from "./thread.ts";
+import { readName, readSettings, readWarning } from "./wire.ts";
+
+type Handler = (parts: Parts, thread: Thread, params: Params) => void;
+
+const ABOUT_A_THREAD = new Map<string, Handler>(
+  Object.entries<Handler>({
+    "item/started": ({ items }, thread, params) => items.started(thread, params),
+    "item/completed": ({ items }, thread, params) => items.completed(thread, params),
+    "item/agentMessage/delta": ({ items }, thread, params) => items.text(thread, params),
+    "item/reasoning/summaryTextDelta": ({ items }, thread, params) => items.reasoning(thread, params, "summaryIndex"),
+    "item/reasoning/textDelta": ({ items }, thread, params) => items.reasoning(thread, params, "contentIndex"),
+    "item/commandExecution/outputDelta": ({ items }, _thread, params) => items.output(params),
+    "item/fileChange/patchUpdated": ({ items }, thread, params) => items.patch(thread, params),
+    "item/plan/delta": ({ items }, thread, params) => items.plan(thread, params),
+    "turn/started": ({ turns, news }, thread, params) => {
+      turns.started(thread, params);
+      if (thread.turn !== undefined && !turns.compacting) news.turnStarted(thread.turn);
+    },
+    "turn/completed": ({ turns }, thread, params) => turns.completed(thread, params),
+    "turn/plan/updated": ({ report }, thread, params) => {
+      const turnId = String(params.turnId);
+      report({ type: "item", kind: "plan", id: itemId(turnId, "plan"), ...thread.place(turnId), ...planOf(params) });
+      thread.inherited = false;
+    },
+    "thread/tokenUsage/updated": ({ turns }, thread, params) => turns.usage(thread, params),
+    "thread/settings/updated": ({ settings }, thread, params) => {
+      if (!thread.parent) settings.update(readSettings(params).threadSettings, true);
+    },
+    "thread/name/updated": ({ report }, thread, params) => {
+      if (!thread.parent) report({ type: "info", title: readName(params).threadName ?? undefined });
+    },
+    "thread/closed": ({ threads }, thread) => threads.endRun(thread, "interrupted"),
+    "model/rerouted": ({ news }, thread, params) => news.rerouted(thread, params),
+    "hook/completed": ({ news }, thread, params) => news.hook(thread, params),
+    error: ({ news }, thread, params) => news.error(thread, params),
+  }),
+);
+
+/** Hands a notification to the part that reads it. Children share the connection, so the thread's id comes first. */
+export function notify(parts: Parts, method: string, params: Params): void {
+  const { report, threads, news } = parts;
+  const handle = ABOUT_A_THREAD.get(method);
+  if (handle) {
+    const { threadId } = params;
+    const thread = threads.get(threadId);
+    if (thread && !parts.handshake.loading) handle(parts, thread, params);
+    else if (typeof threadId === "string") threads.hold(threadId, method, params);
+    else report({ type: "diagnostic", code: "malformed_message", message: `${method} names no thread` });
+  } else if (method === "account/rateLimits/updated") news.rateLimits(params);
+  else if (method === "serverRequest/resolved") parts.requests.settled(params.requestId);
+  else if (method === "warning" || method === "guardianWarning") {
+    news.notice(threads.get(params.threadId), "warning", method, readWarning(params).message);
+  } else if (method === "configWarning") news.configWarning("warning", method, params);
+  else if (method === "deprecationNotice") news.configWarning("info", method, params);
+  else if (method === "mcpServer/startupStatus/updated") {
+    if (!threads.get(params.threadId)?.parent) news.mcpStatus(params);
+  } else if (!isNoise(method)) {
+    report({ type: "diagnostic", code: "unknown_message", message: `unknown notification ${JSON.stringify(method)}` });
+  }
+}

@@ -1,0 +1,24 @@
+import type { Handshake } from "./handshake.ts";
+import type { LiveItems } from "./live-items.ts";
+import type { News } from "./news.ts";
+import type { Prompts } from "./prompts.ts";
+import type { Report } from "./report.ts";
+import type { Requests } from "./requests.ts";
+import type { Rpc } from "./rpc.ts";
+import type { Settings } from "./settings.ts";
+import type { Threads } from "./threads.ts";
+import type { Turns } from "./turns.ts";
+
+/** The pieces of one decoder. */
+export interface Parts {
+  readonly report: Report;
+  readonly rpc: Rpc;
+  readonly threads: Threads;
+  readonly prompts: Prompts;
+  readonly requests: Requests;
+  readonly settings: Settings;
+  readonly news: News;
+  readonly items: LiveItems;
+  readonly turns: Turns;
+  readonly handshake: Handshake;
+}

@@ -1,0 +1,178 @@
+import { TurnwiseError } from "@turnwise/core";
+import type { LiveItems } from "./live-items.ts";
+import type { Prompts } from "./prompts.ts";
+import { failureOf, type Report, turnStatus } from "./report.ts";
+import type { Call, Params, Rpc } from "./rpc.ts";
+import type { Settings } from "./settings.ts";
+import type { Thread } from "./thread.ts";
+import type { Threads } from "./threads.ts";
+import { contextOf } from "./usage.ts";
+import { readTurnEvent, readUsage, type WireTurn } from "./wire.ts";
+
+interface Parts {
+  report: Report;
+  rpc: Rpc;
+  threads: Threads;
+  prompts: Prompts;
+  settings: Settings;
+  items: LiveItems;
+}
+
+/** The turns of every thread: their start, their usage, their end, and the ways to cut them short. */
+export class Turns {
+  readonly #parts: Parts;
+  /** A manual compaction. Codex runs it as a turn, which the model doesn't show. */
+  #compaction: { call: Call; turn?: string } | undefined;
+  /** What must be written only once the compaction is over, which a new turn would cut short. */
+  #afterCompaction: (() => void)[] = [];
+  /** The host asked for a turn that has no prompt, such as a review or a shell command of its own. */
+  #asked: Call | undefined;
+  #interruptWanted = false;
+
+  constructor(parts: Parts) {
+    this.#parts = parts;
+  }
+
+  /** Notes a request that makes Codex start a turn without a prompt. */
+  expect(call: Call): void {
+    if (call.method === "thread/compact/start") this.#compaction = { call };
+    else this.#asked = call;
+  }
+
+  /** Codex refused this request, so no turn comes of it. */
+  refused(call: Call): void {
+    if (this.#asked === call) this.#asked = undefined;
+    if (this.#compaction?.call === call) this.#compacted();
+    if (call.method === "turn/start") this.#interruptWanted = false;
+  }
+
+  get compacting(): boolean {
+    return this.#compaction !== undefined;
+  }
+
+  whenFree(write: () => void): void {
+    if (this.#compaction) this.#afterCompaction.push(write);
+    else write();
+  }
+
+  started(thread: Thread, params: Params): void {
+    const { report, threads, prompts, settings } = this.#parts;
+    const { id } = readTurnEvent(params).turn;
+    if (thread.knows(id)) return;
+    if (thread.turn !== undefined) this.#end(thread, { id: thread.turn, status: "interrupted" });
+    thread.turn = id;
+    thread.said = undefined;
+    if (thread.parent) threads.startRun(thread, id);
+    else if (this.#compaction && this.#compaction.turn === undefined) {
+      this.#compaction.turn = id;
+      thread.name(id, undefined);
+      return;
+    } else {
+      const prompt = prompts.opening(id);
+      thread.name(id, id);
+      report({ type: "turn.start", id, origin: prompt !== undefined || this.#asked ? "user" : "agent" });
+      report({ type: "turn", turn: id, checkpoint: id, model: settings.model });
+      if (prompt !== undefined) report({ type: "prompt.taken", id: prompt });
+      this.#asked = undefined;
+    }
+    if (thread.parent ? thread.stops : this.#interruptWanted) this.interrupt(thread);
+  }
+
+  completed(thread: Thread, params: Params): void {
+    const { turn } = readTurnEvent(params);
+    if (thread.turn === undefined && !thread.knows(turn.id)) this.started(thread, params);
+    if (turn.id === thread.turn) this.#end(thread, turn);
+  }
+
+  #end(thread: Thread, turn: WireTurn): void {
+    const { report, threads, prompts, items } = this.#parts;
+    const status = turnStatus(turn.status);
+    const error = turn.error ? failureOf(turn.error) : undefined;
+    items.turnEnded(thread);
+    thread.detachChildren(report);
+    if (thread.stops) this.#kill(thread, "all");
+    else if (thread.cancelled) this.#kill(thread, "foreground");
+    else if (status !== "interrupted") thread.detachCommands(report);
+    thread.turn = undefined;
+    thread.cancelled = thread.betweenCalls = false;
+    if (thread.parent) threads.endRun(thread, status, error);
+    else if (this.#compaction?.turn === turn.id) {
+      const failure =
+        error ?? (status === "completed" ? undefined : { code: "aborted", message: "the compaction was cut short" });
+      report({ type: "reply", id: String(this.#compaction.call.id), error: failure });
+      this.#compacted();
+    } else {
+      report({ type: "turn.end", id: turn.id, status, error });
+      prompts.ended(turn.id, status);
+    }
+  }
+
+  #compacted(): void {
+    this.#compaction = undefined;
+    for (const write of this.#afterCompaction.splice(0)) write();
+  }
+
+  usage(thread: Thread, params: Params): void {
+    const { report } = this.#parts;
+    const { turnId, tokenUsage } = readUsage(params);
+    const { total, last, modelContextWindow } = tokenUsage;
+    if (!thread.parent) report({ type: "info", context: contextOf(last, modelContextWindow) });
+    // A resume, and a turn before its first model call, repeat the total that earlier turns reached.
+    if (!thread.knows(turnId) || (thread.inherited && !thread.meter.calibrated)) {
+      thread.meter.skip(total);
+      return;
+    }
+    const usage = thread.meter.count(turnId, total, last);
+    if (!usage) return;
+    if (!thread.cancelled) thread.betweenCalls = true;
+    report({ type: "usage", ...thread.place(turnId), id: turnId, usage });
+  }
+
+  /** An interrupt needs the turn's id, so one that comes before it waits for the turn to start. */
+  interrupt(thread: Thread): void {
+    const waits = thread.turn === undefined || (!thread.parent && this.compacting);
+    if (!thread.parent) this.#interruptWanted = waits;
+    if (!waits) this.#parts.rpc.call("turn/interrupt", { threadId: thread.id, turnId: thread.turn });
+  }
+
+  /** The host wrote an interrupt. */
+  interrupted(thread: Thread, turnId: unknown): void {
+    if (turnId !== thread.turn) return;
+    thread.cancelled = true;
+    thread.detachChildren(this.#parts.report);
+    if (!thread.parent && !this.compacting) this.#parts.report({ type: "cancel" });
+  }
+
+  /** Stops a subagent with all that it started, or a command's process. */
+  stop(item: string, commandId: string): void {
+    const { rpc, threads } = this.#parts;
+    const child = threads.ownedBy(item);
+    if (child?.parent?.busy.has(child)) {
+      this.#stopTree(child);
+      child.stops?.push(commandId);
+      return;
+    }
+    for (const thread of threads.all()) {
+      const processId = thread.open.get(item)?.processId;
+      if (processId === undefined) continue;
+      rpc.call("thread/backgroundTerminals/terminate", { threadId: thread.id, processId }, commandId);
+      return;
+    }
+    throw new TurnwiseError("not_found", "Codex has no agent or process for this item yet");
+  }
+
+  #stopTree(thread: Thread): void {
+    for (const child of thread.busy) this.#stopTree(child);
+    if (thread.stops) return;
+    thread.stops = [];
+    this.interrupt(thread);
+  }
+
+  /** Codex leaves the processes of an interrupted turn running. */
+  #kill(thread: Thread, which: "all" | "foreground"): void {
+    for (const { processId, background } of thread.open.values()) {
+      if (processId === undefined || (background && which === "foreground")) continue;
+      this.#parts.rpc.call("thread/backgroundTerminals/terminate", { threadId: thread.id, processId });
+    }
+  }
+}
