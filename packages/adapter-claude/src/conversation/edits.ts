@@ -1,0 +1,40 @@
+import type { FileChange } from "@turnwise/core";
+import { diffOfHunks, diffOfTexts } from "@turnwise/core/adapter";
+import { type Fields, recordsOf, stringOf } from "../values.ts";
+import { hunksSchema } from "../wire.ts";
+
+/** An edit names part of a line or of a file, so a missing last line break means nothing. */
+const asLines = (value: unknown): string => {
+  const text = stringOf(value) ?? "";
+  return text === "" || text.endsWith("\n") ? text : `${text}\n`;
+};
+
+/** The change that a call asks for. An edit's line numbers count from the replaced text until its result comes. */
+export function proposedChanges(name: string, input: Fields): FileChange[] {
+  const path = stringOf(input.file_path ?? input.notebook_path);
+  if (path === undefined) return [];
+  if (name === "Write") return [{ path, diff: diffOfTexts(path, "", stringOf(input.content) ?? "") }];
+  if (name === "NotebookEdit") return [{ path, operation: "update" }];
+  const edits = name === "MultiEdit" ? recordsOf(input.edits) : [input];
+  const before = edits.map((edit) => asLines(edit.old_string)).join("");
+  const after = edits.map((edit) => asLines(edit.new_string)).join("");
+  return [{ path, operation: before === "" ? "add" : "update", diff: diffOfTexts(path, before, after) }];
+}
+
+/** The change that was made, where the result has it. */
+export function appliedChanges(data: Fields): FileChange[] | undefined {
+  const path = stringOf(data.filePath ?? data.notebook_path);
+  if (path === undefined) return undefined;
+  if (data.type === "create") {
+    return [{ path, operation: "add", diff: diffOfTexts(path, "", stringOf(data.content) ?? "") }];
+  }
+  const hunks = hunksSchema.safeParse(data.structuredPatch).data;
+  if (hunks?.length) {
+    const operation = data.oldString === "" && !data.originalFile ? "add" : "update";
+    return [{ path, operation, diff: diffOfHunks(path, hunks) }];
+  }
+  const before = stringOf(data.originalFile ?? data.original_file);
+  const after = stringOf(data.content ?? data.updated_file);
+  if (before === undefined || after === undefined) return undefined;
+  return [{ path, operation: "update", diff: diffOfTexts(path, before, after) }];
+}

@@ -1,0 +1,56 @@
+import { isRecord } from "@turnwise/core/adapter";
+import { type Fields, fieldsOf, recordsOf, tagged, textOf } from "../values.ts";
+import type { Block, Message } from "../wire.ts";
+
+export type EndStatus = "completed" | "failed" | "declined" | "interrupted";
+
+/** A tool's result, in the same terms whichever feed and version it came from. */
+export interface Outcome {
+  status: EndStatus;
+  /** What the model was told, without the notes that Claude Code added for it. */
+  text: string;
+  /** The structured result. A subagent's calls mostly have none. */
+  data: Fields | undefined;
+}
+
+/** Versions that don't classify a result have only its wording. */
+const REFUSAL =
+  /^(The user doesn't want to (proceed|take this action)|Claude requested permissions? to|Permission to use .* denied)/;
+const INTERRUPTION = "[Request interrupted by user";
+
+/** Whether a user message is the mark that an interrupt leaves. */
+export const isInterruption = (text: string): boolean => text.startsWith(INTERRUPTION);
+
+export function outcomeOf(block: Block, row: Message): Outcome {
+  const meta = fieldsOf(recordsOf(row.tool_result_meta).find((each) => each.id === block.tool_use_id));
+  const data = row.tool_use_result ?? row.toolUseResult;
+  const text = withoutNotes(textOf(block.content), meta.for_claude ?? row.toolResultForClaude);
+  return {
+    status: block.is_error ? statusOfError(text, meta, row) : "completed",
+    text: block.is_error && text.startsWith("<tool_use_error>") ? (tagged(text, "tool_use_error", true) ?? text) : text,
+    data: isRecord(data) ? data : undefined,
+  };
+}
+
+/** An interrupted call is worded as a rejected one, so the order of these tests matters. */
+function statusOfError(text: string, meta: Fields, row: Message): EndStatus {
+  if (fieldsOf(meta.permission_decision ?? row.permissionDecision).decision === "reject") return "declined";
+  if (meta.call_ended ?? meta.stop_kind ?? row.toolCallEnded) return "interrupted";
+  const unexecuted = meta.non_execution_kind ?? row.toolDenialKind;
+  if (unexecuted === "interrupted" || unexecuted === "cancelled" || isInterruption(text)) return "interrupted";
+  return unexecuted || REFUSAL.test(text) ? "declined" : "failed";
+}
+
+function withoutNotes(text: string, notes: unknown): string {
+  if (!Array.isArray(notes)) return text;
+  return notes.reduceRight((rest: string, note: unknown) => {
+    const at = typeof note === "string" ? rest.lastIndexOf(note) : -1;
+    return at < 0 ? rest : rest.slice(0, at) + rest.slice(at + String(note).length);
+  }, text);
+}
+
+/** A task's status as an item's, or `undefined` while it runs. */
+export function statusOfTask(status: unknown): EndStatus | undefined {
+  if (status === "completed" || status === "failed") return status;
+  return status === "stopped" || status === "killed" ? "interrupted" : undefined;
+}

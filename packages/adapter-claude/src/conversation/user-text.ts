@@ -1,0 +1,33 @@
+/** Most `user` rows are not prompts. These tell what the others are. */
+import type { ImagePart } from "@turnwise/core";
+import { fieldsOf, recordsOf, stringOf, tagged, textOf } from "../values.ts";
+
+/** A slash command as it was typed. */
+export function slashCommandOf(text: string): string | undefined {
+  if (!text.startsWith("<command-name>") && !text.startsWith("<command-message>")) return undefined;
+  return `${tagged(text, "command-name") ?? ""} ${tagged(text, "command-args", true) ?? ""}`.trim();
+}
+
+/** What a slash command printed without asking the model. */
+export function localOutputOf(text: string): string | undefined {
+  if (!text.startsWith("<local-command-std")) return undefined;
+  return (tagged(text, "local-command-stdout", true) ?? tagged(text, "local-command-stderr", true) ?? "").trim();
+}
+
+/** A compaction's summary, without the instructions around it. */
+export function summaryOf(text: string): string {
+  const start = text.indexOf("\nSummary:\n");
+  const body = start < 0 ? text : text.slice(start + "\nSummary:\n".length);
+  return body.slice(0, /\n+(If you need specific details|Please continue the conversation)/.exec(body)?.index).trim();
+}
+
+/** A prompt's text and images. */
+export function promptOf(content: unknown): { text: string; attachments?: ImagePart[] } {
+  const attachments = recordsOf(content).flatMap((block): ImagePart[] => {
+    const source = fieldsOf(block.source);
+    const mediaType = stringOf(source.media_type);
+    const data = stringOf(source.data);
+    return block.type === "image" && mediaType && data ? [{ type: "image", mediaType, data }] : [];
+  });
+  return attachments.length > 0 ? { text: textOf(content), attachments } : { text: textOf(content) };
+}

@@ -1,0 +1,2 @@
+export { claude } from "./adapter.ts";
+export type { ClaudeOptions } from "./live/launch.ts";

@@ -1,0 +1,283 @@
+import { TurnwiseError } from "@turnwise/core";
+import { type Command, type Decoder, type DecoderContext, type Frame, parseLine } from "@turnwise/core/adapter";
+import { Conversation, hasResults } from "../conversation/conversation.ts";
+import { lastRun, type Run } from "../conversation/subagents.ts";
+import { type Fields, stringOf } from "../values.ts";
+import {
+  type Message,
+  readControlResponse,
+  readHandshake,
+  readInit,
+  readLifecycle,
+  readMessage,
+  readRateLimit,
+  readRequestId,
+  readResult,
+  readTask,
+  readTaskList,
+} from "../wire.ts";
+import { Children } from "./children.ts";
+import { Controls } from "./controls.ts";
+import { Info } from "./info.ts";
+import { ASIDE, userMessage } from "./lines.ts";
+import { NOISE, noticeOf } from "./notices.ts";
+import { subagentFolder } from "./paths.ts";
+import { Requests } from "./requests.ts";
+import { Root } from "./root.ts";
+import { Stream } from "./stream.ts";
+import { Tasks } from "./tasks.ts";
+import { failureOfResult, Turns } from "./turns.ts";
+
+/** Claude Code's stream-json protocol. This routes each line to the part that knows what it means. */
+export class ClaudeDecoder implements Decoder {
+  readonly #context: DecoderContext;
+  readonly #conversation: Conversation;
+  readonly #info: Info;
+  readonly #turns: Turns;
+  readonly #stream: Stream;
+  readonly #root: Root;
+  readonly #children: Children;
+  readonly #tasks: Tasks;
+  readonly #requests: Requests;
+  readonly #controls: Controls;
+  /** The subagents' messages that stdout has brought. A repeat must not join a later run. */
+  readonly #childRows = new Set<string>();
+
+  constructor(context: DecoderContext) {
+    const report: DecoderContext["report"] = (fact) => context.report(fact);
+    this.#context = context;
+    this.#conversation = new Conversation(report);
+    this.#info = new Info(report);
+    this.#turns = new Turns(report);
+    this.#stream = new Stream(report);
+    this.#root = new Root(this.#conversation, this.#turns, this.#stream);
+    this.#children = new Children(context, this.#conversation);
+    this.#tasks = new Tasks(context, this.#conversation, this.#children, this.#turns);
+    this.#requests = new Requests(context, this.#conversation);
+    this.#controls = new Controls(context, this.#info, this.#turns, this.#tasks);
+  }
+
+  decode(frame: Frame): void {
+    if (frame.ch === "out" || frame.ch === "in") {
+      const line = parseLine(frame, this.#context);
+      if (line && frame.ch === "out") this.#fromAgent(line);
+      else if (line) this.#fromHost(line);
+    } else if (frame.ch === "file") this.#children.line(frame);
+    else if (frame.ch === "exit") {
+      this.#children.flush();
+      this.#tasks.flush();
+    }
+  }
+
+  encode(command: Command): void {
+    const { id } = command;
+    switch (command.type) {
+      case "start":
+        this.#controls.start(id);
+        break;
+      case "prompt":
+      case "steer":
+        this.#context.write(userMessage(id, command.parts));
+        break;
+      case "interrupt":
+        this.#controls.write(id, { subtype: "interrupt" });
+        break;
+      case "answer":
+        this.#requests.answer(command);
+        break;
+      case "setOption":
+        this.#controls.setOption(command);
+        break;
+      case "stop":
+        this.#controls.write(id, { subtype: "stop_task", task_id: this.#tasks.idOf(command.item) });
+        break;
+      case "compact": {
+        const text = `/compact ${command.instructions ?? ""}`.trim();
+        this.#context.write(userMessage(id, [{ type: "text", text }], { [ASIDE]: true }));
+        break;
+      }
+      case "rewind":
+        this.#controls.rewind(id, command.turns);
+        break;
+      default:
+        throw new TurnwiseError("unsupported", `Claude Code has no "${command.type}".`);
+    }
+  }
+
+  #fromHost(line: Fields): void {
+    this.#turns.hosted = true;
+    if (line.type === "user") {
+      this.#turns.sent(this.#conversation.idOf(line), readMessage(line).message.content, line[ASIDE] === true);
+    } else if (line.type === "control_request") this.#controls.sent(line);
+    else if (line.type === "control_response") {
+      const { request_id: id, response } = readControlResponse(line).response;
+      this.#requests.answered(id, response);
+    }
+  }
+
+  #fromAgent(line: Fields): void {
+    switch (line.type) {
+      case "stream_event":
+        if (line.parent_tool_use_id || this.#turns.aside) return;
+        if (!this.#turns.running) this.#turns.ensure();
+        this.#stream.event(line.event);
+        break;
+      case "assistant":
+        this.#assistant(readMessage(line));
+        break;
+      case "user":
+        this.#user(readMessage(line));
+        break;
+      case "system":
+        this.#system(line);
+        break;
+      case "command_lifecycle": {
+        const { command_uuid: id, state } = readLifecycle(line);
+        this.#turns.lifecycle(id, state);
+        break;
+      }
+      case "result":
+        this.#result(line);
+        break;
+      case "control_request":
+        this.#requests.asked(readRequestId(line).request_id, line.request);
+        break;
+      case "control_cancel_request":
+        this.#requests.withdrawn(readRequestId(line).request_id);
+        break;
+      case "control_response":
+        this.#controls.answered(line);
+        break;
+      case "rate_limit_event": {
+        const { rateLimitType: name, utilization, resetsAt } = readRateLimit(line).rate_limit_info;
+        if (name) this.#info.rateLimit(name, utilization, resetsAt);
+        break;
+      }
+      case "conversation_reset":
+        this.#conversation.notice(this.#conversation.idOf(line), {}, "info", "The context was cleared.", "reset");
+        break;
+      default:
+        this.#unknown(line.type);
+    }
+  }
+
+  #system(line: Fields): void {
+    switch (line.subtype) {
+      case "status":
+        this.#info.set("mode", stringOf(line.permissionMode));
+        if (!isChilds(line)) this.#root.status(line);
+        break;
+      case "thinking_tokens":
+        return;
+      case "init":
+        this.#init(line);
+        break;
+      case "task_started":
+        this.#tasks.started(readTask(line));
+        break;
+      case "task_progress":
+        if (line.workflow_progress) this.#tasks.progress(readTask(line));
+        break;
+      case "task_updated":
+        this.#tasks.updated(readTask(line));
+        break;
+      case "task_notification":
+        this.#tasks.notified(readTask(line));
+        break;
+      case "background_tasks_changed":
+        this.#tasks.listed(new Set(readTaskList(line).tasks.map((task) => task.task_id)));
+        break;
+      case "session_state_changed":
+        if (line.state === "idle") this.#turns.idle();
+        break;
+      case "commands_changed":
+        this.#info.commands(readHandshake(line));
+        break;
+      case "compact_boundary": {
+        const run = this.#runOf(line);
+        if (run) this.#conversation.compaction(this.#conversation.idOf(line), line, run);
+        else this.#root.boundary(line);
+        break;
+      }
+      default:
+        this.#notice(line);
+    }
+  }
+
+  #init(line: Fields): void {
+    const init = readInit(line);
+    const { capabilities } = line;
+    this.#info.init(init);
+    if (this.#turns.hosted) this.#children.folder = subagentFolder(init, this.#context.folders[0]);
+    const announces = Array.isArray(capabilities) && capabilities.includes("msg_lifecycle_v1");
+    this.#turns.begin(this.#conversation.idOf(line), announces);
+  }
+
+  #assistant(row: Message): void {
+    if (!isChilds(row)) {
+      this.#root.assistant(row);
+      return;
+    }
+    const run = this.#runOf(row);
+    if (!run) throw new TurnwiseError("unknown_message", "a message belongs to no subagent that has started");
+    if (row.uuid && this.#childRows.size === this.#childRows.add(row.uuid).size) return;
+    const lane = { thread: run.thread, turn: run.turn };
+    this.#conversation.assistant(row, lane);
+    this.#conversation.usage(row, lane);
+  }
+
+  #user(row: Message): void {
+    if (!hasResults(row)) {
+      if (!isChilds(row)) this.#root.user(row);
+      return;
+    }
+    for (const [call, outcome] of this.#conversation.results(row)) {
+      this.#requests.settled(call.id, outcome.status);
+      this.#tasks.launched(outcome);
+      this.#conversation.calls.finish(call, outcome);
+    }
+  }
+
+  #result(line: Fields): void {
+    const result = readResult(line);
+    if (this.#controls.handshaking && result.is_error && !this.#turns.running) {
+      const error = failureOfResult(result);
+      const lost = this.#context.options.resume !== undefined || /No conversation found|--resume/.test(error.message);
+      this.#context.report({ type: "fatal", error: lost ? { ...error, code: "resume_failed" } : error });
+      return;
+    }
+    this.#root.close();
+    this.#info.result(result, this.#stream.lastUsage);
+    this.#tasks.refresh();
+    this.#turns.end(result);
+  }
+
+  #notice(line: Fields): void {
+    const code = String(line.subtype);
+    if (NOISE.has(code)) return;
+    const notice = noticeOf(line);
+    if (!notice) {
+      if (code !== "hook_response") this.#unknown(`system/${code}`);
+      return;
+    }
+    const run = this.#runOf(line);
+    if (!run && code === "api_retry") this.#stream.abandon();
+    const lane = { thread: run?.thread, turn: run?.turn };
+    this.#conversation.notice(this.#conversation.idOf(line), lane, notice.level, notice.text, code);
+  }
+
+  #unknown(type: unknown): void {
+    if (NOISE.has(String(type))) return;
+    this.#context.report({ type: "diagnostic", code: "unknown_message", message: `unknown message: ${String(type)}` });
+  }
+
+  /** A woken subagent's lines keep the id of its first call, which may be an earlier process's. */
+  #runOf(line: Fields): Run | undefined {
+    const { subagents } = this.#conversation;
+    const subagent =
+      subagents.byAgentId(stringOf(line.agent_id)) ?? subagents.byItem(stringOf(line.parent_tool_use_id));
+    return subagent && lastRun(subagent);
+  }
+}
+
+const isChilds = (line: Fields): boolean => Boolean(line.parent_tool_use_id ?? line.agent_id);

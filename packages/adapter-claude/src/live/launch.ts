@@ -1,0 +1,77 @@
+import { join, resolve } from "node:path";
+import { type AgentOptions, type McpServer, TurnwiseError } from "@turnwise/core";
+import type { ConnectContext, Connection, Environment } from "@turnwise/core/adapter";
+import { controlRequest } from "./lines.ts";
+
+/** Options of {@link claude}. */
+export interface ClaudeOptions {
+  /** The program to run. The default is `claude`, found on the session's PATH. */
+  command?: string;
+  /** More arguments for it, such as `["--allowed-tools", "Read"]`. */
+  args?: string[];
+}
+
+const PROTOCOL = [
+  "--print",
+  "--input-format=stream-json",
+  "--output-format=stream-json",
+  "--verbose",
+  "--include-partial-messages",
+  "--permission-prompt-tool=stdio",
+  "--replay-user-messages",
+  "--forward-subagent-text",
+];
+
+const MCP_REQUEST = "mcp-servers";
+/**
+ * What the decoder writes to add the MCP servers. The connection sends the real request in its place, so their
+ * secrets are in no argument, variable, file or recording.
+ */
+export const MCP_PLACEHOLDER = controlRequest(MCP_REQUEST, { subtype: "mcp_set_servers" });
+
+export async function connect(context: ConnectContext, own: ClaudeOptions): Promise<Connection> {
+  const { options } = context;
+  const process = await context.spawn({
+    command: own.command ?? "claude",
+    args: [...PROTOCOL, ...argumentsOf(options), ...(own.args ?? [])],
+    env: { CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS: "1" },
+    folders: foldersOf(context),
+    install: "npm install -g @anthropic-ai/claude-code",
+  });
+  const servers = Object.fromEntries(
+    Object.entries(options.mcpServers ?? {}).map(([name, server]) => [name, serverOf(server)]),
+  );
+  const mcpRequest = controlRequest(MCP_REQUEST, { subtype: "mcp_set_servers", servers });
+  return {
+    argv: process.argv,
+    pid: process.pid,
+    folders: process.folders,
+    write: (line) => process.write(line === MCP_PLACEHOLDER ? mcpRequest : line),
+    close: () => process.close(),
+  };
+}
+
+/** Each value is joined to its flag, so that none can pass for another flag. */
+function argumentsOf({ model, mode, resume, fork, instructions }: AgentOptions): string[] {
+  const args: string[] = [];
+  if (model !== undefined) args.push(`--model=${model}`);
+  if (mode !== undefined) args.push(`--permission-mode=${mode}`);
+  if (resume === undefined) return args;
+  if (resume.trim() === "") throw new TurnwiseError("resume_failed", "The resume token is empty.");
+  args.push(`--resume=${resume}`);
+  if (fork) args.push("--fork-session");
+  // Otherwise a resumed conversation keeps the system prompt that it began with.
+  if (instructions !== undefined) args.push("--system-prompt-snapshot=off");
+  return args;
+}
+
+function foldersOf({ env, cwd }: { env: Environment; cwd: string }): string[] {
+  const home = env.USERPROFILE || env.HOME;
+  const config = env.CLAUDE_CONFIG_DIR || (home && join(home, ".claude"));
+  return config ? [resolve(cwd, config, "projects")] : [];
+}
+
+function serverOf(server: McpServer): Record<string, unknown> {
+  if ("command" in server) return { type: "stdio", ...server };
+  return { type: server.transport ?? "http", url: server.url, headers: server.headers };
+}

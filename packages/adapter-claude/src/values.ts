@@ -1,0 +1,35 @@
+/** Readers for values that the model or a tool made, whose shape nothing guarantees. */
+import { type Fact, isRecord } from "@turnwise/core/adapter";
+
+export type Fields = Record<string, unknown>;
+export type Report = (fact: Fact) => void;
+
+const NO_FIELDS: Fields = Object.freeze({});
+
+export const stringOf = (value: unknown): string | undefined => (typeof value === "string" ? value : undefined);
+export const numberOf = (value: unknown): number | undefined => (typeof value === "number" ? value : undefined);
+export const fieldsOf = (value: unknown): Fields => (isRecord(value) ? value : NO_FIELDS);
+export const recordsOf = (value: unknown): Fields[] => (Array.isArray(value) ? value.filter(isRecord) : []);
+
+/** An ISO date as milliseconds since the epoch. */
+export function timeOf(value: unknown): number | undefined {
+  const time = typeof value === "string" ? Date.parse(value) : Number.NaN;
+  return Number.isNaN(time) ? undefined : time;
+}
+
+/** The text of a message's or a tool result's `content`, which is a string or a list of blocks. */
+export function textOf(content: unknown): string {
+  if (typeof content === "string") return content;
+  return recordsOf(content)
+    .flatMap((block) => (block.type === "text" && typeof block.text === "string" ? [block.text] : []))
+    .join("\n");
+}
+
+/** What stands between the first `<name>` and the next `</name>`, or with `greedy` the last one. */
+export function tagged(text: string, name: string, greedy = false): string | undefined {
+  const open = text.indexOf(`<${name}>`);
+  if (open < 0) return undefined;
+  const start = open + name.length + 2;
+  const end = greedy ? text.lastIndexOf(`</${name}>`) : text.indexOf(`</${name}>`, start);
+  return end < start ? undefined : text.slice(start, end);
+}
