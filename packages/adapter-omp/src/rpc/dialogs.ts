@@ -175,16 +175,10 @@ export class Dialogs {
     if (!rest || (method !== "editor" && !title.includes(rest.question))) return false;
     const value = rest.values.shift();
     if (rest.values.length === 0) this.#rest = undefined;
-    if (value !== DONE || method === "editor") this.#respond(id, { value });
-    else this.#finish(id, options ?? [], rest.question);
+    // The entry that ends a multiple choice begins with the theme's tick.
+    const done = value === DONE ? options?.findLast((label) => label.endsWith(` ${DONE}`)) : undefined;
+    this.#respond(id, { value: done ?? value });
     return true;
-  }
-
-  /** The entry that ends a multiple choice has the theme's tick in it. Among several questions, only typed text ends one. */
-  #finish(id: string, options: string[], question: string): void {
-    const done = options.findLast((label) => label.endsWith(` ${DONE}`));
-    if (done === undefined) this.#rest = { question, values: [""] };
-    this.#respond(id, { value: done ?? OTHER });
   }
 
   #respond(id: unknown, fields: Fields): void {
@@ -198,11 +192,12 @@ function fits({ args, changes }: Call, text: string): boolean {
 }
 
 /** The values that give an answer, one for each dialog that it takes. */
-function stepsOf({ options = [] }: Dialog, question: Question, given: string[]): string[] {
+function stepsOf({ title, options = [] }: Dialog, question: Question, given: string[]): string[] {
   if (!options.includes(OTHER)) return given.slice(0, 1);
   const labels = new Map(question.choices.map(({ label }, index) => [label, options[index] ?? label]));
   const chosen = [...new Set(given)].flatMap((each) => labels.get(each) ?? []);
-  const typed = given.filter((each) => !labels.has(each));
-  if (typed.length > 0) return [...(question.multiple ? chosen : []), OTHER, typed.join("\n")];
+  // Typed text replaces what was ticked. Among several questions it is also the only way to end a multiple choice.
+  const typed = given.some((each) => !labels.has(each)) || (question.multiple && title !== question.text);
+  if (typed) return [OTHER, given.join(", ")];
   return question.multiple ? [...chosen, DONE] : chosen.slice(0, 1);
 }

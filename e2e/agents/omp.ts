@@ -1,0 +1,60 @@
+import { omp } from "@turnwise/adapter-omp";
+import type { AgentSetup, AgentTools, ModelRequest, Sandbox } from "@turnwise/testkit";
+import { modelsFile } from "./pi.ts";
+
+/** The model to start OMP with. `mock/second` is there too. */
+export const OMP_MODEL = "mock/scripted";
+
+/** Points OMP at the scripted model, in any of its modes. `config` replaces top-level keys of its `config.yml`. */
+export async function writeOmpHome(sandbox: Sandbox, modelUrl: string, config: object = {}): Promise<void> {
+  const defaults = {
+    startup: { checkUpdate: false },
+    marketplace: { autoUpdate: "off" },
+    dev: { autoqa: false },
+    lsp: { enabled: false },
+    // OMP would otherwise look for these on their usual local ports.
+    disabledProviders: ["ollama", "llama.cpp", "lm-studio"],
+    modelRoles: { default: OMP_MODEL, smol: OMP_MODEL, task: OMP_MODEL },
+    retry: { maxRetries: 2, baseDelayMs: 50 },
+    compaction: { keepRecentTokens: 1 },
+  };
+  await sandbox.write("~/.omp/agent/models.yml", modelsFile(modelUrl));
+  await sandbox.write("~/.omp/agent/config.yml", JSON.stringify({ ...defaults, ...config }));
+  // Subagents run in the background unless their type says otherwise.
+  const awaited = "---\nname: awaited\ndescription: Works while its parent waits\nblocking: true\n---\nDo the task.\n";
+  await sandbox.write("~/.omp/agent/agents/awaited.md", awaited);
+}
+
+export const ompTools: Required<Pick<AgentTools, "shell" | "write" | "subagent" | "report" | "question">> = {
+  shell: (command) => ({ name: "bash", input: { command } }),
+  write: (path, content) => ({ name: "write", input: { path, content } }),
+  subagent: ({ description, prompt, background }) => ({
+    name: "task",
+    input: {
+      context: "A test project.",
+      tasks: [{ agent: background ? "task" : "awaited", task: `${prompt}\n\nLabel: ${description}` }],
+    },
+  }),
+  report: (text) => ({ text, calls: [{ name: "yield", input: { type: "result" } }] }),
+  question: ({ text, choices }) => ({
+    name: "ask",
+    input: { questions: [{ id: "choice", question: text, options: choices.map((label) => ({ label })) }] },
+  }),
+};
+
+/** A side call labels each subagent. It is given the label that `ompTools.subagent` put in the task. */
+export function ompSide({ system, messages }: ModelRequest): string | undefined {
+  const label = /^Label: ([^\n<]*)/m.exec(messages.at(-1)?.text ?? "")?.[1];
+  return label !== undefined && system.includes("<title>") ? `<title>${label}</title>` : undefined;
+}
+
+export const setup: AgentSetup<typeof ompTools> = {
+  name: "omp",
+  pinned: "omp",
+  async prepare({ command, modelUrl, sandbox, approvals }) {
+    await writeOmpHome(sandbox, modelUrl);
+    return { adapter: omp({ command }), options: { model: OMP_MODEL, ...(approvals && { mode: "always-ask" }) } };
+  },
+  tools: ompTools,
+  side: ompSide,
+};
