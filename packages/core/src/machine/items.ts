@@ -7,7 +7,7 @@ import { nameThread, placeItem, SETTABLE } from "./new-item.ts";
 import { appendToItem, changes, patchItem } from "./patches.ts";
 import type { ItemRecord } from "./records.ts";
 import { linkRequests } from "./requests.ts";
-import { isText, noteReport, STATEMENTS } from "./status.ts";
+import { noteReport, STATEMENTS } from "./status.ts";
 import { isRewound, nameTurn, openTurn, spare } from "./turns.ts";
 import type { World } from "./world.ts";
 

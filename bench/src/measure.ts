@@ -1,0 +1,54 @@
+/** One line of the report. Every figure is a ratio, or stands beside one from the same run. */
+export interface Row {
+  work: string;
+  /** What was measured, for a person: `1.6× (410 ms against 256 ms)`. */
+  result: string;
+  target: string;
+  met: boolean;
+}
+
+export function collectGarbage(): void {
+  if (!globalThis.gc) throw new Error("The benchmarks need node --expose-gc.");
+  globalThis.gc();
+}
+
+export function heapBytes(): number {
+  collectGarbage();
+  collectGarbage();
+  const { heapUsed, external } = process.memoryUsage();
+  return heapUsed + external;
+}
+
+/** The CPU time of `work` in milliseconds, garbage collection on other threads included. */
+export async function cpuMs(work: () => unknown): Promise<number> {
+  collectGarbage();
+  const before = process.cpuUsage();
+  await work();
+  const { user, system } = process.cpuUsage(before);
+  return (user + system) / 1000;
+}
+
+/** The least CPU time of each contender over `rounds` rounds. They take turns, so that noise hits all alike. */
+export async function race(contenders: (() => unknown)[], rounds = 3): Promise<number[]> {
+  const best = contenders.map(() => Number.POSITIVE_INFINITY);
+  for (let round = 0; round < rounds; round++) {
+    for (const [i, work] of contenders.entries()) best[i] = Math.min(best[i] ?? 0, await cpuMs(work));
+  }
+  return best;
+}
+
+function figure(value: number): string {
+  return value.toLocaleString("en", { maximumSignificantDigits: 3 });
+}
+
+function describe(ours: number, theirs: number, unit: string): string {
+  return `${(ours / theirs).toFixed(2)}× (${figure(ours)} against ${figure(theirs)} ${unit})`;
+}
+
+export function atMost(work: string, ours: number, theirs: number, limit: number, unit = "ms"): Row {
+  return { work, result: describe(ours, theirs, unit), target: `≤ ${limit}×`, met: ours <= theirs * limit };
+}
+
+export function atLeast(work: string, ours: number, theirs: number, limit: number, unit = "per s"): Row {
+  return { work, result: describe(ours, theirs, unit), target: `≥ ${limit}×`, met: ours >= theirs * limit };
+}
