@@ -2,7 +2,8 @@
  * What a database must do to keep sessions. These comments are the specification, and `@turnwise/testkit/stores` checks
  * it. A driver keeps rows and reads none of them: projection, group commit, ownership and recovery are core's.
  *
- * No string that a driver gets holds a NUL or a lone surrogate. Strings that are compared by order are ASCII.
+ * No string that a driver gets holds a NUL or a lone surrogate. Only `search` may hold a line break, and only
+ * that, `agentSessionId` and `cwd` are ever empty. Strings that are compared by order are ASCII.
  */
 
 /** One per session. */

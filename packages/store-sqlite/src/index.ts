@@ -1,0 +1,2 @@
+export { defaultStorePath } from "./location.ts";
+export { openSqliteStore, type SqliteStoreOptions } from "./open.ts";
