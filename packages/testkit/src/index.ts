@@ -40,3 +40,4 @@ export {
   type ToolCall,
 } from "./model/script.ts";
 export { type ScriptedModel, type ScriptedModelOptions, startScriptedModel } from "./model/server.ts";
+export { type PlayOptions, playRecording, recordedPrompts } from "./player/play.ts";

@@ -1,11 +1,9 @@
 import type { Adapter, AgentOptions } from "@turnwise/core";
-import { type LocalSession, openSession } from "@turnwise/core/node";
+import { type LocalSession, openSession, type SessionOptions } from "@turnwise/core/node";
 import { type ScriptedModel, startScriptedModel } from "../model/server.ts";
 import { type AgentsFolder, resolveAgent } from "./pinned.ts";
 import { createSandbox, type Sandbox } from "./sandbox.ts";
 import type { AgentSetup, AgentTools } from "./setup.ts";
-
-type SessionOptions = NonNullable<Parameters<typeof openSession>[1]>;
 
 /** Options of {@link startRig}. */
 export interface RigOptions extends AgentsFolder {
@@ -22,7 +20,7 @@ export interface Rig<Tools extends AgentTools = AgentTools> extends AsyncDisposa
   /** What `openSession` needs to start the agent in the sandbox. */
   readonly options: AgentOptions & { cwd: string; env: Record<string, string>; replaceEnv: true };
   /** Opens a session with these options over the rig's. `env` is merged. */
-  open(options?: Partial<SessionOptions>): Promise<LocalSession>;
+  open(options?: SessionOptions): Promise<LocalSession>;
   /** Closes the sessions and the model, and removes the sandbox. */
   close(): Promise<void>;
 }

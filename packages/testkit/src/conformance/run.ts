@@ -1,6 +1,7 @@
 import { createContext, Script } from "node:vm";
 import { type Adapter, createPlayer, type RecordingHeader, type SessionEvent, type Snapshot } from "@turnwise/core";
 import type { Fact } from "@turnwise/core/adapter";
+import { observed } from "../observe.ts";
 import { Checker } from "./events.ts";
 import type { Numbered } from "./variants.ts";
 
@@ -31,7 +32,7 @@ export interface Run {
 
 export interface RunOptions {
   timeoutMs: number;
-  /** Keeps the exit frame from the decoder, which leaves the close to the machine alone. */
+  /** Drops what the decoder makes of the exit, which leaves the close to the machine alone. */
   hideExit?: boolean;
   /** The events of this many frames have passed the schema in an earlier run. */
   trustedFrames?: number;
@@ -67,29 +68,14 @@ export function run(adapter: Adapter, header: RecordingHeader, frames: Numbered[
   };
   let at: Numbered | undefined;
 
-  function notice(fact: Fact): void {
+  function notice(fact: Fact): boolean {
     if (at?.frame.ch === "exit") result.factsAtExit++;
     if (fact?.type === "watch" && !result.watchedAt.has(fact.path)) result.watchedAt.set(fact.path, at?.number ?? 1);
+    return !(options.hideExit && at?.frame.ch === "exit");
   }
 
-  const observed: Adapter = Object.assign(Object.create(adapter), {
-    createDecoder(context) {
-      const decoder = adapter.createDecoder({
-        ...context,
-        report(fact) {
-          notice(fact);
-          context.report(fact);
-        },
-      });
-      return {
-        decode: (frame) => (options.hideExit && frame.ch === "exit" ? undefined : decoder.decode(frame)),
-        encode: (command) => decoder.encode(command),
-      };
-    },
-  } satisfies Partial<Adapter>);
-
   const checker = new Checker();
-  const player = createPlayer(observed, header, { onEvent: (event) => result.events.push(event) });
+  const player = createPlayer(observed(adapter, notice), header, { onEvent: (event) => result.events.push(event) });
   let checked = 0;
 
   function check(): void {
