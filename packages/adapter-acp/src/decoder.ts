@@ -1,0 +1,211 @@
+import type { CancelNotification, PromptRequest } from "@agentclientprotocol/sdk/unstable";
+import { TurnwiseError } from "@turnwise/core";
+import {
+  type Command,
+  type Decoder,
+  type DecoderContext,
+  type Frame,
+  isRecord,
+  parseLine,
+} from "@turnwise/core/adapter";
+import { blockOfPart } from "./content.ts";
+import { Conversation } from "./conversation.ts";
+import { failureOfRpc, Link, type Response, RPC_ERROR, type RpcId } from "./link.ts";
+import type { AcpOptions } from "./options.ts";
+import { SessionLists } from "./session-list.ts";
+import { Terminal } from "./shell/terminal.ts";
+import { type Fields, fieldsOf, stringOf } from "./values.ts";
+import { readForm, readPermission } from "./wire.ts";
+
+const STEER = "_session/steering";
+const HANDSHAKE = /^(?:initialize|authenticate|auth\/login|session\/(?:new|load|resume|fork))$/;
+const SERVICE = /^(?:fs\/(?:read|write)_text_file|terminal\/(?:create|output|wait_for_exit|kill|release))$/;
+/** Notifications that say nothing about the conversation. A name that begins with `_` is an agent's own extension. */
+const NOISE = /^(?:_|\$\/|auth\/status_update$|elicitation\/complete$)/;
+
+function isRpcId(id: unknown): id is RpcId {
+  return typeof id === "string" || typeof id === "number";
+}
+
+/** JSON-RPC in both directions. The two sides number their requests apart, so an id means nothing without its frame. */
+export class AcpDecoder implements Decoder {
+  readonly #link: Link;
+  readonly #conversation: Conversation;
+  readonly #lists: SessionLists;
+  /** The host's requests that the agent has not answered. */
+  readonly #sent = new Map<RpcId, { method: string; params: Fields }>();
+  /** The agent's requests for what a terminal of the host's has printed, or how it ended. */
+  readonly #polls = new Map<RpcId, Terminal>();
+  /** The `stop` commands that were written as a notification, which gets no answer. */
+  readonly #stops: string[] = [];
+
+  constructor(context: DecoderContext, options: AcpOptions) {
+    this.#link = new Link(context, options);
+    this.#conversation = new Conversation(this.#link);
+    this.#lists = new SessionLists(this.#link);
+  }
+
+  decode(frame: Frame): void {
+    if (frame.ch === "exit") this.#conversation.calls.flush();
+    if (frame.ch !== "out" && frame.ch !== "in") return;
+    const message = parseLine(frame, this.#link.context);
+    if (!message) return;
+    const { id, method, params } = message;
+    if (frame.ch === "in") this.#written(message);
+    else if (method === "session/update" && id === undefined) {
+      const { sessionId, update } = fieldsOf(params);
+      this.#conversation.update(this.#conversation.threadOf(sessionId), fieldsOf(update));
+    } else if (typeof method !== "string") this.#answered(message);
+    else if (isRpcId(id)) this.#asked(id, method, params);
+    else this.#notified(method, fieldsOf(params));
+  }
+
+  encode(command: Command): void {
+    const link = this.#link;
+    const { handshake, requests, settings } = this.#conversation;
+    const { sessionId = "" } = link;
+    switch (command.type) {
+      case "start":
+        return handshake.start(command.id);
+      case "prompt":
+      case "steer": {
+        const params = { sessionId, prompt: command.parts.map(blockOfPart) } satisfies PromptRequest;
+        if (command.type === "prompt") return link.request(command.id, "session/prompt", params);
+        return link.request(command.id, STEER, { ...params, _meta: { steering: { idleBehavior: "promptRequired" } } });
+      }
+      case "interrupt":
+        return link.notify("session/cancel", { sessionId } satisfies CancelNotification);
+      case "answer":
+        return requests.answer(command);
+      case "setOption":
+        return settings.change(command.id, command.option, command.value);
+      case "stop":
+        return this.#stop(command.id, command.item);
+      case "listSessions":
+        return this.#lists.start(command.id);
+      default:
+        throw new TurnwiseError("unsupported", `The Agent Client Protocol has no way to ${command.type}.`);
+    }
+  }
+
+  #stop(id: string, item: string): void {
+    const child = this.#conversation.children.ofItem(item);
+    if (child?.cancellable) {
+      this.#stops.push(id);
+      this.#link.notify("session/cancel", { sessionId: child.thread.sessionId });
+    } else if (!this.#conversation.calls.stop(id, item)) {
+      throw new TurnwiseError("unsupported", "The agent offers no way to stop this item by itself.");
+    }
+  }
+
+  #written({ id, method, params: raw, result }: Fields): void {
+    const { handshake, requests, turns } = this.#conversation;
+    const params = fieldsOf(raw);
+    if (method === "session/cancel") this.#cancelled(params.sessionId);
+    if (!isRpcId(id)) return;
+    if (typeof method !== "string") {
+      requests.answered(id, result);
+      if (isRecord(result)) this.#polls.get(id)?.answered(result);
+      this.#polls.delete(id);
+      return;
+    }
+    this.#sent.set(id, { method, params });
+    if (method === "session/prompt" || method === STEER) {
+      this.#link.sessionId ??= stringOf(params.sessionId);
+      turns.sent(String(id), params, method === STEER);
+    } else handshake.sent(String(id), method, params);
+  }
+
+  #cancelled(sessionId: unknown): void {
+    const conversation = this.#conversation;
+    const target = conversation.threadOf(sessionId);
+    const stop = target === conversation.root ? undefined : this.#stops.shift();
+    if (target === conversation.root) conversation.turns.cancel();
+    else if (stop !== undefined) this.#link.report({ type: "reply", id: stop });
+    conversation.requests.cancel((thread) => conversation.dependsOn(thread, target));
+  }
+
+  #answered(message: Fields): void {
+    const { id, result, error } = message;
+    const response =
+      error == null ? { result } : { error: this.#conversation.handshake.withLoginHint(failureOfRpc(error)) };
+    const request = isRpcId(id) ? this.#sent.get(id) : undefined;
+    if (!request || !isRpcId(id)) {
+      this.#unexpected(response);
+      return;
+    }
+    this.#sent.delete(id);
+    try {
+      this.#settle(String(id), request.method, request.params, response);
+    } catch (thrown) {
+      const reason = `The agent's answer to ${request.method} is not valid.`;
+      this.#link.report({ type: "reply", id: String(id), error: { code: "protocol_error", message: reason } });
+      throw thrown;
+    }
+  }
+
+  #settle(id: string, method: string, params: Fields, response: Response): void {
+    const { handshake, settings, turns } = this.#conversation;
+    const changesOption = method.startsWith("session/set_");
+    if (changesOption && !response.error) settings.changed(params, fieldsOf(response.result));
+    if (method === "session/prompt") turns.promptAnswered(id, response);
+    else if (method === STEER) turns.steerAnswered(id, params, response);
+    else if (method === "session/list") this.#lists.answered(id, response);
+    else if (!handshake.ready && (changesOption || HANDSHAKE.test(method)))
+      handshake.answered(method, params, response);
+    else this.#link.report({ type: "reply", id, error: response.error });
+  }
+
+  /** A response to no request that was seen. In a capture of the agent's side alone, its shape says what it answers. */
+  #unexpected({ result, error }: Response): void {
+    const { handshake, turns } = this.#conversation;
+    const { protocolVersion, sessionId, stopReason, usage } = fieldsOf(result);
+    if (this.#link.run !== undefined) {
+      const reason = error ? `an error that answers no request: ${error.message}` : "a message that answers no request";
+      this.#link.diagnose("unknown_message", reason);
+    } else if (protocolVersion !== undefined) handshake.answered("initialize", {}, { result });
+    else if (sessionId !== undefined) handshake.answered("session/new", {}, { result });
+    else if (stopReason !== undefined || error) turns.end({ stopReason: stringOf(stopReason), usage, error });
+  }
+
+  #asked(id: RpcId, method: string, params: unknown): void {
+    const conversation = this.#conversation;
+    const { requests, root, turns } = conversation;
+    if (SERVICE.test(method)) {
+      this.#serve(id, method, fieldsOf(params));
+      return;
+    }
+    if (method !== "session/request_permission" && method !== "elicitation/create") {
+      this.#link.refuse(id, RPC_ERROR.methodNotFound, `Method not found: ${method}`);
+      this.#link.diagnose("unknown_message", `the agent called ${method}, which turnwise lacks`);
+      return;
+    }
+    try {
+      const session = conversation.threadOf(fieldsOf(params).sessionId);
+      if (session === root) turns.enter();
+      if (method === "elicitation/create") requests.form(id, session, readForm(params));
+      else requests.permission(id, session, readPermission(params));
+    } catch (thrown) {
+      this.#link.refuse(id, RPC_ERROR.invalidParams, `Invalid params: ${(thrown as Error).message}`);
+      throw thrown;
+    }
+    // The request may have crossed the host's cancel.
+    if (turns.cancelled) requests.cancel((thread) => conversation.dependsOn(thread, root));
+  }
+
+  #serve(id: RpcId, method: string, params: Fields): void {
+    const { fs, terminal } = this.#link.options;
+    const { sessionId, terminalId } = params;
+    if (typeof terminalId === "string" && (method === "terminal/output" || method === "terminal/wait_for_exit"))
+      this.#polls.set(id, Terminal.of(this.#conversation.threadOf(sessionId), terminalId));
+    const offered = method.startsWith("terminal/") ? terminal : method === "fs/read_text_file" ? fs : fs === true;
+    // Agents try these although they were not offered, and do the work themselves when refused.
+    if (offered) this.#link.context.serve({ id, method, params });
+    else this.#link.refuse(id, RPC_ERROR.methodNotFound, `Method not found: ${method}`);
+  }
+
+  #notified(method: string, { requestId }: Fields): void {
+    if (method === "$/cancel_request" && isRpcId(requestId)) this.#conversation.requests.withdrawn(requestId);
+    else if (!NOISE.test(method)) this.#link.diagnose("unknown_message", `unknown notification ${method}`);
+  }
+}

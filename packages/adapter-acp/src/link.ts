@@ -1,0 +1,88 @@
+import type { Failure } from "@turnwise/core";
+import type { DecoderContext, Fact } from "@turnwise/core/adapter";
+import type { AcpOptions } from "./options.ts";
+import { fieldsOf, stringOf } from "./values.ts";
+
+/** A JSON-RPC id. Its type is part of it, and 0 is a valid one. */
+export type RpcId = string | number;
+
+export const RPC_ERROR = {
+  methodNotFound: -32601,
+  invalidParams: -32602,
+  internal: -32603,
+  cancelled: -32800,
+  authRequired: -32000,
+  resourceNotFound: -32002,
+} as const;
+
+/** The agent's answer to one of the host's requests. */
+export interface Response {
+  result?: unknown;
+  error?: Failure;
+}
+
+export function resultLine(id: RpcId, result: unknown): string {
+  return JSON.stringify({ jsonrpc: "2.0", id, result });
+}
+
+export function errorLine(id: RpcId, code: number, message: string): string {
+  return JSON.stringify({ jsonrpc: "2.0", id, error: { code, message } });
+}
+
+/** A JSON-RPC error as a failure. Some agents put the model's HTTP status in `code`, and the cause in `data`. */
+export function failureOfRpc(error: unknown): Failure {
+  const { code, message, data } = fieldsOf(error);
+  const summary = stringOf(message) || `The agent failed with ${JSON.stringify(code) ?? "no reason"}.`;
+  const cause = stringOf(data) ?? stringOf(fieldsOf(data).details) ?? stringOf(fieldsOf(data).message);
+  const text = cause && !summary.includes(cause) ? `${summary}: ${cause}` : summary;
+  const kind = fieldsOf(data).errorKind;
+  if (code === RPC_ERROR.authRequired || code === 401 || kind === "authentication_failed")
+    return { code: "auth_required", message: text };
+  return { code: code === 429 || kind === "rate_limit" ? "rate_limited" : "agent_error", message: text };
+}
+
+/** What every part of the decoder shares: the way to the machine, the way to the agent, and the names in use. */
+export class Link {
+  readonly context: DecoderContext;
+  readonly options: AcpOptions;
+  version: 1 | 2 = 1;
+  /** The agent's id for the root session, once it is known. */
+  sessionId: string | undefined;
+  /** The id of the `initialize` request. It sets this process's items apart from those of a session that it resumes. */
+  run: string | undefined;
+  #ids = 0;
+
+  constructor(context: DecoderContext, options: AcpOptions) {
+    this.context = context;
+    this.options = options;
+  }
+
+  report(fact: Fact): void {
+    this.context.report(fact);
+  }
+
+  diagnose(code: string, message: string): void {
+    this.context.report({ type: "diagnostic", code, message });
+  }
+
+  /** An id for an item or a turn. The agent's own won't do: they repeat across messages, sessions and processes. */
+  newId(): string {
+    return `${this.run?.slice(0, 8) ?? ""}.${++this.#ids}`;
+  }
+
+  request(id: string, method: string, params: object): void {
+    this.context.write(JSON.stringify({ jsonrpc: "2.0", id, method, params }));
+  }
+
+  notify(method: string, params: object): void {
+    this.context.write(JSON.stringify({ jsonrpc: "2.0", method, params }));
+  }
+
+  respond(id: RpcId, result: object): void {
+    this.context.write(resultLine(id, result));
+  }
+
+  refuse(id: RpcId, code: number, message: string): void {
+    this.context.write(errorLine(id, code, message));
+  }
+}

@@ -1,0 +1,191 @@
+import type { CreateElicitationResponse, RequestPermissionResponse } from "@agentclientprotocol/sdk/unstable";
+import { type RequestOption, TurnwiseError } from "@turnwise/core";
+import type { CommandOf, FactOf } from "@turnwise/core/adapter";
+import type { Call } from "./calls/call.ts";
+import type { Calls } from "./calls/calls.ts";
+import { diffsOf } from "./calls/file-change.ts";
+import { textsOf } from "./content.ts";
+import { type Field, fieldsOfForm, valuesOfAnswers } from "./forms.ts";
+import { type Link, RPC_ERROR, type RpcId } from "./link.ts";
+import type { Thread } from "./thread.ts";
+import { type Fields, fieldsOf } from "./values.ts";
+import type { Form, Permission } from "./wire.ts";
+
+type Outcome = FactOf<"request.end">["outcome"];
+
+interface Pending {
+  rpcId: RpcId;
+  fact: FactOf<"request">;
+  thread: Thread;
+  call: Call | undefined;
+  /** The fields of a form. A permission request has none. */
+  fields?: Field[];
+  /** The host has written its answer, which has not come back as a frame yet. */
+  answered?: boolean;
+}
+
+const OPTION_KINDS = new Map<string, RequestOption["kind"]>([
+  ["allow_once", "allow"],
+  ["allow_always", "allowAlways"],
+  ["reject_once", "deny"],
+  ["reject_always", "denyAlways"],
+]);
+const QUESTION_OPTIONS: RequestOption[] = [
+  { id: "accept", kind: "answer", label: "Answer" },
+  { id: "decline", kind: "deny", label: "Decline" },
+];
+/** A form with nothing to fill in asks only for consent. */
+const CONSENT_OPTIONS: RequestOption[] = [
+  { id: "accept", kind: "allow", label: "Accept" },
+  { id: "decline", kind: "deny", label: "Decline" },
+];
+/** A form whose one field has just these choices is an approval (Oh My Pi). */
+const APPROVAL_OPTIONS: RequestOption[] = [
+  { id: "Approve", kind: "allow", label: "Approve" },
+  { id: "Deny", kind: "deny", label: "Deny" },
+];
+
+function outcomeOf({ fact, fields }: Pending, result: Fields): Outcome {
+  const [value] = Object.values(fieldsOf(result.content));
+  const chosen = !fields
+    ? fieldsOf(result.outcome).optionId
+    : fact.options === APPROVAL_OPTIONS
+      ? value
+      : result.action;
+  const kind = result.action === "decline" ? "deny" : fact.options.find(({ id }) => id === chosen)?.kind;
+  if (kind === undefined) return "cancelled";
+  return kind === "answer" ? "answered" : kind.startsWith("allow") ? "allowed" : "denied";
+}
+
+/** The agent's permission requests and forms, from when it asks until the host's answer has been written. */
+export class Requests {
+  readonly #link: Link;
+  readonly #calls: Calls;
+  readonly #byRpcId = new Map<RpcId, Pending>();
+  readonly #byId = new Map<string, Pending>();
+
+  constructor(link: Link, calls: Calls) {
+    this.#link = link;
+    this.#calls = calls;
+  }
+
+  permission(rpcId: RpcId, session: Thread, params: Permission): void {
+    const { subject } = params;
+    const described =
+      params.toolCall ?? subject?.toolCall ?? (subject?.toolCallId ? { toolCallId: subject.toolCallId } : undefined);
+    const call = described && this.#calls.asked(session, described);
+    const diffs = described ? diffsOf(described).map(({ diff }) => diff) : [];
+    const title = params.title ?? described?.title ?? subject?.command ?? "Allow this call?";
+    const reasons = textsOf(described?.content).filter((text) => text !== `$ ${title}`);
+    this.#open(rpcId, session, call, {
+      kind: "approval",
+      title,
+      detail: [params.description, ...reasons, ...diffs].filter(Boolean).join("\n") || undefined,
+      input: described?.rawInput ?? (subject?.command ? { command: subject.command } : undefined),
+      // An option of a kind that we don't know must not pass for consent.
+      options: params.options.map(({ optionId, name, kind }) => ({
+        id: optionId,
+        kind: OPTION_KINDS.get(kind) ?? "deny",
+        label: name ?? optionId,
+      })),
+    });
+  }
+
+  form(rpcId: RpcId, session: Thread, form: Form): void {
+    const fields = fieldsOfForm(form);
+    const call = form.toolCallId ? this.#calls.asked(session, { toolCallId: form.toolCallId }) : undefined;
+    const [title = "", ...rest] = form.message.split("\n");
+    const text = { title, detail: rest.join("\n") || undefined };
+    const approval = fields.length === 1 && [...(fields[0]?.values.values() ?? [])].join() === "Approve,Deny";
+    if (approval || fields.length === 0) {
+      this.#open(
+        rpcId,
+        session,
+        call,
+        { kind: "approval", ...text, options: approval ? APPROVAL_OPTIONS : CONSENT_OPTIONS },
+        fields,
+      );
+    } else {
+      const questions = fields.map(({ question }) => question);
+      this.#open(rpcId, session, call, { kind: "question", ...text, options: QUESTION_OPTIONS, questions }, fields);
+    }
+  }
+
+  answer({ request, option, answers = {} }: CommandOf<"answer">): void {
+    const pending = this.#byId.get(request);
+    if (!pending || pending.answered)
+      throw new TurnwiseError("not_found", "The agent no longer waits for this answer.");
+    const { fields, fact } = pending;
+    const key = fields?.[0]?.question.id ?? "";
+    if (!fields) this.#respond(pending, { outcome: { outcome: "selected", optionId: option.id } });
+    else if (fact.options === APPROVAL_OPTIONS)
+      this.#respond(pending, { action: "accept", content: { [key]: option.id } });
+    else if (option.kind === "deny") this.#respond(pending, { action: "decline" });
+    else this.#respond(pending, { action: "accept", content: valuesOfAnswers(fields, answers) });
+  }
+
+  /** The host wrote a response. An error counts as a cancellation. */
+  answered(rpcId: RpcId, result: unknown): void {
+    const pending = this.#byRpcId.get(rpcId);
+    if (!pending) return;
+    const outcome = outcomeOf(pending, fieldsOf(result));
+    if (outcome === "denied" && pending.call && pending.fact.kind === "approval") pending.call.denied = true;
+    this.#close(pending, outcome);
+  }
+
+  /** The agent no longer wants an answer. It still gets one, as JSON-RPC has it. */
+  withdrawn(rpcId: RpcId): void {
+    const pending = this.#byRpcId.get(rpcId);
+    if (!pending) return;
+    if (!pending.answered) this.#link.refuse(rpcId, RPC_ERROR.cancelled, "Request cancelled");
+    this.#close(pending, "cancelled");
+  }
+
+  /** Answers the requests of the threads that `over` picks as cancelled. */
+  cancel(over: (thread: Thread) => boolean): void {
+    for (const pending of this.#byId.values()) {
+      if (pending.answered || !over(pending.thread)) continue;
+      this.#respond(pending, pending.fields ? { action: "cancel" } : { outcome: { outcome: "cancelled" } });
+    }
+  }
+
+  #open(
+    rpcId: RpcId,
+    session: Thread,
+    call: Call | undefined,
+    content: Omit<FactOf<"request">, "type" | "id">,
+    fields?: Field[],
+  ): void {
+    const earlier = this.#byRpcId.get(rpcId);
+    if (earlier) this.#close(earlier, "cancelled");
+    const thread = call?.thread ?? session;
+    const fact = {
+      type: "request",
+      id: this.#link.newId(),
+      thread: thread.name,
+      item: call?.item?.id,
+      ...content,
+    } as const;
+    const pending = { rpcId, fact, thread, call, fields };
+    this.#byRpcId.set(rpcId, pending);
+    this.#byId.set(fact.id, pending);
+    thread.endMessage();
+    if (call && !call.item) {
+      call.onItem = ({ id }) => {
+        if (this.#byId.has(fact.id)) this.#link.report({ ...fact, item: id });
+      };
+    }
+    this.#link.report(fact);
+  }
+
+  #respond(pending: Pending, result: RequestPermissionResponse | CreateElicitationResponse): void {
+    pending.answered = true;
+    this.#link.respond(pending.rpcId, result);
+  }
+
+  #close({ rpcId, fact }: Pending, outcome: Outcome): void {
+    this.#byRpcId.delete(rpcId);
+    this.#byId.delete(fact.id);
+    this.#link.report({ type: "request.end", id: fact.id, outcome });
+  }
+}

@@ -1,0 +1,250 @@
+import type { Failure, PromptPart } from "@turnwise/core";
+import { promptContent } from "@turnwise/core/adapter";
+import { partOfBlock } from "./content.ts";
+import { failureOfRpc, type Link, type Response } from "./link.ts";
+import type { Thread } from "./thread.ts";
+import { usageOf } from "./usage.ts";
+import { type Fields, fieldsOf, listOf, stringOf } from "./values.ts";
+import type { State } from "./wire.ts";
+
+interface Running {
+  id: string;
+  /** The turn took a prompt for the model, so it is odd if nothing comes of it. */
+  expectsOutput: boolean;
+  /** Version 2 has said that the turn runs. Until then, a bare `idle` only refreshes the list of background work. */
+  confirmed: boolean;
+  cancelled: boolean;
+  /** The agent said on the side that the turn broke, although it will end it as if it had not. */
+  broken: boolean;
+}
+
+interface Ending {
+  stopReason?: string | null;
+  usage?: unknown;
+  error?: Failure;
+}
+
+/**
+ * The root's turns. In version 1 a turn is a `session/prompt` request and its response. In version 2 the response only
+ * accepts the prompt, and state updates bracket the turn. Replayed history has no brackets but its user messages.
+ */
+export class Turns {
+  readonly #link: Link;
+  readonly #root: Thread;
+  readonly #onEnd: () => void;
+  #running: Running | undefined;
+  /** Prompts that were sent and that no turn has taken, each with whether it is a slash command. */
+  readonly #waiting = new Map<string, boolean>();
+  /** Steers that came too late for their turn, to be sent as prompts once that turn has ended. */
+  readonly #lateSteers: { id: string; prompt: unknown }[] = [];
+  /** Version 1: prompts that another client wrote during a turn, which the agent takes after it. */
+  readonly #behind: string[] = [];
+  /** Version 2: the prompt that the agent has not yet accepted. */
+  #accepting: string | undefined;
+  #owesEnd = false;
+  #replaying = false;
+  #replayedPrompt: { messageId: string | undefined; parts: PromptPart[] } | undefined;
+  /** The model that is selected now. */
+  model: string | undefined;
+
+  constructor(link: Link, root: Thread, onEnd: () => void) {
+    this.#link = link;
+    this.#root = root;
+    this.#onEnd = onEnd;
+  }
+
+  /** There has been a turn, live or replayed. */
+  get begun(): boolean {
+    return this.#root.turn > 0;
+  }
+
+  /** The host has cancelled the running turn. */
+  get cancelled(): boolean {
+    return this.#running?.cancelled === true;
+  }
+
+  /** Call before reporting a root item. Opens the turn that is due, if one is. */
+  enter(): void {
+    if (this.#replayedPrompt) this.#replayPrompt(this.#replayedPrompt.parts);
+    if (this.#running) return;
+    if (this.#accepting !== undefined) this.#take(this.#accepting);
+    // A capture of the agent's side alone has no prompt to open its turn.
+    else if (this.#replaying || this.#link.run === undefined) this.#open(this.#link.newId(), "agent");
+  }
+
+  /** The host wrote a prompt or a steer. */
+  sent(id: string, params: Fields, steer: boolean): void {
+    if (!this.#waiting.has(id)) {
+      const content = promptContent(listOf(params.prompt).map(partOfBlock));
+      this.#waiting.set(id, content.text.startsWith("/"));
+      this.#link.report({ type: "prompt.sent", id, ...content });
+    }
+    if (steer) return;
+    // The machine gave up on a turn that ignored its cancel. That turn's end may yet come.
+    if (this.#running?.cancelled) {
+      this.#running = undefined;
+      this.#owesEnd = true;
+    }
+    if (this.#link.version === 2) this.#accepting = id;
+    else if (this.#running) this.#behind.push(id);
+    else this.#take(id);
+  }
+
+  promptAnswered(id: string, { result, error }: Response): void {
+    if (this.#link.version === 1) {
+      const { stopReason, usage } = fieldsOf(result);
+      this.#take(id);
+      if (this.#running?.id === id) this.end({ stopReason: stringOf(stopReason), usage, error });
+      else this.#link.report({ type: "turn", turn: id, usage: usageOf(usage) });
+    } else if (error && this.#running?.id !== id) this.#refuse(id, error);
+    else {
+      this.#take(id);
+      if (error) this.end({ error });
+    }
+  }
+
+  steerAnswered(id: string, params: Fields, { result, error }: Response): void {
+    const { outcome } = fieldsOf(result);
+    if (outcome === "promptRequired") {
+      this.#lateSteers.push({ id, prompt: params.prompt });
+      if (!this.#running) this.#sendLateSteer();
+    } else if (error || outcome === "failed") {
+      this.#refuse(id, error ?? { code: "agent_error", message: "The agent could not take the steer." });
+    } else if (this.#running || this.#link.version === 2) this.#join(id);
+    else {
+      // The turn that took it has already ended, and version 1 has no other end to wait for.
+      this.#waiting.set(id, true);
+      this.#take(id);
+      this.end({});
+    }
+  }
+
+  stateChanged({ state, stopReason, usage, error }: State): void {
+    if (this.#replaying) return;
+    if (state === "running" || state === "requires_action") {
+      if (!this.#running) this.#open(this.#accepting ?? this.#link.newId(), this.#accepting ? "user" : "agent");
+      if (this.#running) this.#running.confirmed = true;
+    } else if (state === "idle" && stopReason === "cancelled" && this.#owesEnd && !this.cancelled) {
+      this.#owesEnd = false;
+    } else if (state === "idle" && (stopReason || this.#running?.confirmed)) {
+      const failure = stopReason === "error" ? failureOfRpc(error) : undefined;
+      this.end({ stopReason, usage, error: failure });
+    }
+  }
+
+  /** A user message from the agent: history, or else the echo of the prompt that it has just taken. */
+  userMessage(messageId: string | undefined, blocks: readonly unknown[], whole: boolean): void {
+    if (!this.#replaying) {
+      if (this.#accepting !== undefined) this.#take(this.#accepting);
+      return;
+    }
+    if (this.#replayedPrompt && this.#replayedPrompt.messageId !== messageId) this.enter();
+    if (!this.#replayedPrompt || whole) this.#replayedPrompt = { messageId, parts: [] };
+    const { parts } = this.#replayedPrompt;
+    for (const part of blocks.map(partOfBlock)) {
+      const last = parts.at(-1);
+      if (!whole && last?.type === "text" && part.type === "text") last.text += part.text;
+      else parts.push(part);
+    }
+  }
+
+  /** Brackets the history that the agent replays. */
+  replay(replaying: boolean): void {
+    if (replaying === this.#replaying) return;
+    if (this.#replayedPrompt) this.enter();
+    if (!replaying) this.end({});
+    this.#replaying = replaying;
+    this.#link.report({ type: "history", replaying });
+  }
+
+  cancel(): void {
+    if (this.#accepting !== undefined) this.#take(this.#accepting);
+    if (this.#running) this.#running.cancelled = true;
+    this.#link.report({ type: "cancel" });
+  }
+
+  markBroken(): void {
+    if (this.#running) this.#running.broken = true;
+  }
+
+  end({ stopReason, usage, error }: Ending): void {
+    const turn = this.#running;
+    if (!turn) return;
+    const interrupted = turn.cancelled || stopReason === "cancelled";
+    const reason = this.#root.lastText.trim() || "The agent reported an error.";
+    const failure = interrupted
+      ? undefined
+      : (error ?? (turn.broken ? { code: "agent_error", message: reason } : undefined));
+    const status = interrupted ? "interrupted" : failure ? "failed" : "completed";
+    if (status === "completed" && turn.expectsOutput && this.#root.items === 0) {
+      const text = "The agent ended the turn without any output. It may have hidden an error from its model.";
+      this.#link.report({
+        type: "item",
+        id: this.#root.newItem(),
+        kind: "notice",
+        level: "warning",
+        code: "empty_turn",
+        text,
+      });
+    }
+    this.#root.abandonMessage();
+    this.#running = undefined;
+    this.#onEnd();
+    this.#link.report({
+      type: "turn.end",
+      id: turn.id,
+      status,
+      error: failure,
+      stopReason: stopReason ?? undefined,
+      usage: usageOf(usage),
+      model: this.#replaying ? undefined : this.model,
+    });
+    this.#owesEnd = false;
+    const next = this.#behind.shift();
+    if (next === undefined) this.#sendLateSteer();
+    else this.#take(next);
+  }
+
+  #open(id: string, origin: "user" | "agent"): void {
+    this.#root.nextTurn();
+    this.#running = { id, expectsOutput: false, confirmed: false, cancelled: false, broken: false };
+    this.#link.report({ type: "turn.start", id, origin });
+  }
+
+  #take(id: string): void {
+    const slashCommand = this.#waiting.get(id);
+    if (slashCommand === undefined) return;
+    if (this.#accepting === id) this.#accepting = undefined;
+    // Version 1 has one turn for each prompt, whereas in version 2 a prompt joins what runs.
+    if (!this.#running || this.#link.version === 1) this.#open(id, "user");
+    if (this.#running && !slashCommand) this.#running.expectsOutput = true;
+    this.#join(id);
+  }
+
+  #join(id: string): void {
+    this.#waiting.delete(id);
+    if (!this.#running) this.#open(id, "user");
+    this.#root.endMessage();
+    this.#link.report({ type: "prompt.taken", id });
+  }
+
+  #refuse(id: string, error: Failure): void {
+    this.#waiting.delete(id);
+    if (this.#accepting === id) this.#accepting = undefined;
+    this.#link.report({ type: "prompt.refused", id, error });
+  }
+
+  #sendLateSteer(): void {
+    const steer = this.#lateSteers.shift();
+    if (steer)
+      this.#link.request(steer.id, "session/prompt", { sessionId: this.#link.sessionId, prompt: steer.prompt });
+  }
+
+  #replayPrompt(parts: PromptPart[]): void {
+    this.#replayedPrompt = undefined;
+    this.end({});
+    const id = this.#link.newId();
+    this.#link.report({ type: "prompt.sent", id, ...promptContent(parts) });
+    this.#join(id);
+  }
+}

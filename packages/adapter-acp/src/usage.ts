@@ -1,0 +1,26 @@
+import type { Usage } from "@turnwise/core";
+import { fieldsOf, numberOf } from "./values.ts";
+
+/** A turn's usage. Agents differ on whether cached and thought tokens are inside the main counts; the total tells. */
+export function usageOf(value: unknown): Usage | undefined {
+  const fields = fieldsOf(value);
+  const input = numberOf(fields.inputTokens);
+  const output = numberOf(fields.outputTokens);
+  if (input === undefined || output === undefined) return undefined;
+  const cacheReadTokens = numberOf(fields.cachedReadTokens);
+  const cacheWriteTokens = numberOf(fields.cachedWriteTokens);
+  const reasoningTokens = numberOf(fields.thoughtTokens);
+  const cached = (cacheReadTokens ?? 0) + (cacheWriteTokens ?? 0);
+  const thought = reasoningTokens ?? 0;
+  // Zeros are what a cancelled turn reports in place of nothing.
+  if (input + output + cached === 0) return undefined;
+  const apart = (numberOf(fields.totalTokens) ?? input + output + cached + thought) - input - output;
+  const cachedApart = apart >= cached || input < cached;
+  return {
+    inputTokens: cachedApart ? input + cached : input,
+    outputTokens: apart - (cachedApart ? cached : 0) >= thought ? output + thought : output,
+    ...(cacheReadTokens !== undefined && { cacheReadTokens }),
+    ...(cacheWriteTokens !== undefined && { cacheWriteTokens }),
+    ...(reasoningTokens !== undefined && { reasoningTokens }),
+  };
+}
