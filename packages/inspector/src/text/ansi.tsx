@@ -1,0 +1,49 @@
+import Anser from "anser";
+import { type CSSProperties, memo, type ReactNode } from "react";
+
+/** Past this many coloured runs, the earlier ones are drawn as one plain run. */
+const MAX_RUNS = 2000;
+
+/** One of the 16 named colours, which follow the theme, or any other as it is. */
+function colorOf(name: string | null, exact: string | null): string | undefined {
+  if (!name) return undefined;
+  return name.startsWith("ansi-palette-") || name === "ansi-truecolor" ? `rgb(${exact})` : `var(--${name})`;
+}
+
+/** What a terminal would leave of each line: a carriage return starts it again, as progress bars do. */
+function settle(text: string): string {
+  if (!text.includes("\r")) return text;
+  return text
+    .split("\n")
+    .map((line) => line.split("\r").findLast(Boolean) ?? "")
+    .join("\n");
+}
+
+/** Terminal output with its colours. Other escape sequences are dropped, and hyperlinks stay text. */
+export const Ansi = memo(function Ansi({ text }: { text: string }): ReactNode {
+  const settled = settle(text);
+  if (!settled.includes("\u001b")) return settled;
+  const options = { remove_empty: true, hyperlinks: true };
+  const runs = Anser.ansiToJson(settled, { ...options, use_classes: true });
+  const exact = Anser.ansiToJson(settled, options);
+  const first = Math.max(0, runs.length - MAX_RUNS);
+  const nodes: ReactNode[] = [
+    runs
+      .slice(0, first)
+      .map((run) => run.content)
+      .join(""),
+  ];
+  for (const [index, run] of runs.entries()) {
+    if (index < first) continue;
+    const style: CSSProperties = {
+      color: colorOf(run.fg, exact[index]?.fg ?? null),
+      backgroundColor: colorOf(run.bg, exact[index]?.bg ?? null),
+    };
+    nodes.push(
+      <span key={index} className={run.decorations.map((name) => `ansi-${name}`).join(" ")} style={style}>
+        {run.content}
+      </span>,
+    );
+  }
+  return nodes;
+});

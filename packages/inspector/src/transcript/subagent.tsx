@@ -1,0 +1,74 @@
+import type { Item, ItemOf } from "@turnwise/core";
+import { useItem, useRequests, useThread } from "@turnwise/react";
+import type { ReactNode } from "react";
+import { useViewedSession } from "../session/context.ts";
+import { hrefOf } from "../shell/route.ts";
+import { excerpt } from "../ui/format.ts";
+import { Icon } from "../ui/icon.tsx";
+import { StatusMark, StatusWord, shownStatus } from "../ui/status.tsx";
+import { Elapsed, StopButton } from "./parts.tsx";
+
+function describe(item: Item): string {
+  switch (item.kind) {
+    case "command":
+      return `$ ${item.command}`;
+    case "fileChange":
+      return item.changes.map((change) => change.path).join(", ");
+    case "tool":
+      return item.title ?? item.name;
+    case "subagent":
+      return item.description;
+    default:
+      return ("text" in item && item.text) || "";
+  }
+}
+
+/** What a running subagent is doing now. */
+function Activity({ threadId }: { threadId: string }): ReactNode {
+  const session = useViewedSession();
+  const latest = useItem(session, useThread(session, threadId)?.turns.at(-1)?.itemIds.at(-1));
+  const waits = useRequests(session).some((request) => request.threadId === threadId);
+  return (
+    <p className="subagent-note" data-kind={latest?.kind}>
+      {waits && (
+        <span className="tag" data-tone="wait">
+          waits for you
+        </span>
+      )}
+      {(latest && excerpt(describe(latest))) || "Starting"}
+    </p>
+  );
+}
+
+/** A subagent in its parent's transcript: the way into its thread, and its report once there is one. */
+export function Subagent({ item }: { item: ItemOf<"subagent"> }): ReactNode {
+  const session = useViewedSession();
+  const status = shownStatus(item);
+  return (
+    <div className="card subagent">
+      <div className="card-head">
+        <StatusMark status={status} />
+        <a className="card-title" href={hrefOf({ session: session.id, thread: item.threadId })}>
+          {item.description || "Subagent"}
+        </a>
+        <span className="card-facts">
+          {item.agentType && <span className="wide-only">{item.agentType}</span>}
+          {item.background && (
+            <span className="tag" data-tone="child">
+              background
+            </span>
+          )}
+          <StatusWord status={status} />
+          <Elapsed of={item} />
+          <StopButton item={item} label={item.description} />
+          <Icon name="chevron" />
+        </span>
+      </div>
+      {status === "running" ? (
+        <Activity threadId={item.threadId} />
+      ) : (
+        item.summary && <p className="subagent-note">{excerpt(item.summary, 400)}</p>
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,100 @@
+import type { TurnOutline } from "@turnwise/react";
+import { type ReactElement, type ReactNode, useEffect, useMemo, useRef, useState } from "react";
+import { Virtualizer, type VirtualizerHandle } from "virtua";
+import { useRemote, useViewedSession } from "../session/context.ts";
+import { Icon } from "../ui/icon.tsx";
+import { Problem, useAction } from "../ui/use-action.tsx";
+import { ItemRow } from "./item-row.tsx";
+import { type Row, rowsOf } from "./rows.ts";
+import { TurnEnd, TurnStart } from "./turn-rows.tsx";
+import { useFollow } from "./use-follow.ts";
+
+/** The page before is fetched when the reader is this many pixels from the top. */
+const LOAD_AHEAD = 1500;
+
+interface Props {
+  turns: TurnOutline[];
+  /** A turn to scroll to. Each new object is a new request. */
+  target: { turnId: string } | undefined;
+  /** Hears which turn is being read, or `undefined` at the end. */
+  onReading(turnId: string | undefined): void;
+}
+
+function drawRow(row: Row): ReactElement {
+  if (row.kind === "item") return <ItemRow key={row.key} itemId={row.itemId} />;
+  return row.kind === "start" ? <TurnStart key={row.key} turn={row.turn} /> : <TurnEnd key={row.key} turn={row.turn} />;
+}
+
+/** Whether `rows` grew at the top since they last changed, in which case the position is kept from the bottom. */
+function usePrepended(rows: Row[]): boolean {
+  const [seen, setSeen] = useState({ rows, prepended: false });
+  if (seen.rows === rows) return seen.prepended;
+  const anchor = seen.rows[1]?.key;
+  const prepended = anchor !== undefined && rows[1]?.key !== anchor && rows.length > seen.rows.length;
+  setSeen({ rows, prepended });
+  return prepended;
+}
+
+/** One thread's items, of which only those near the viewport are in the document. */
+export function Transcript({ turns, target, onReading }: Props): ReactNode {
+  const session = useViewedSession();
+  const hasEarlier = useRemote((remote) => remote.hasEarlier);
+  const rows = useMemo(() => turns.flatMap(rowsOf), [turns]);
+  const prepended = usePrepended(rows);
+  const scroller = useRef<HTMLElement>(null);
+  const list = useRef<VirtualizerHandle>(null);
+  const { following, follow } = useFollow(scroller);
+  const [nearTop, setNearTop] = useState(false);
+  const earlier = useAction();
+
+  const reached = useRef<Props["target"]>(undefined);
+  useEffect(() => {
+    if (!target || target === reached.current) return;
+    const index = rows.findIndex((row) => row.turn.id === target.turnId);
+    if (index < 0) return;
+    reached.current = target;
+    follow(false);
+    list.current?.scrollToIndex(index);
+  }, [target, rows, follow]);
+
+  useEffect(() => {
+    if (following) onReading(undefined);
+  }, [following, onReading]);
+
+  const wanted = hasEarlier && nearTop && !following;
+  useEffect(() => {
+    if (wanted && !earlier.busy && !earlier.error) earlier.run(() => session.loadEarlier());
+  }, [wanted, earlier.busy, earlier.error, earlier.run, session]);
+
+  const onScroll = (offset: number): void => {
+    setNearTop(offset < LOAD_AHEAD);
+    if (!following && list.current) onReading(rows[list.current.findItemIndex(offset + 40)]?.turn.id);
+  };
+
+  return (
+    <div className="transcript-frame">
+      {/* biome-ignore lint/a11y/noNoninteractiveTabindex: a region that scrolls must take the keyboard's focus */}
+      <section className="transcript" ref={scroller} aria-label="Transcript" tabIndex={0}>
+        <Virtualizer ref={list} data={rows} shift={prepended} bufferSize={400} onScroll={onScroll}>
+          {drawRow}
+        </Virtualizer>
+      </section>
+      {rows.length === 0 && !hasEarlier && <p className="transcript-empty">Nothing has been said yet.</p>}
+      {hasEarlier && (nearTop || rows.length < 10) && (
+        <div className="float float-top">
+          <button type="button" disabled={earlier.busy} onClick={() => earlier.run(() => session.loadEarlier())}>
+            {earlier.busy ? "Loading earlier turns…" : "Load earlier turns"}
+          </button>
+          <Problem message={earlier.error} />
+        </div>
+      )}
+      {!following && (
+        <div className="float float-bottom">
+          <button type="button" onClick={() => follow(true)}>
+            <Icon name="down" /> Latest
+          </button>
+        </div>
+      )}
+    </div>
+  );
+}
