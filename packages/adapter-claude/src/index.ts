@@ -1,2 +1,3 @@
 export { claude } from "./adapter.ts";
 export type { ClaudeOptions } from "./live/launch.ts";
+export { claudeImporter } from "./transcript/importer.ts";

@@ -98,6 +98,10 @@ export class Conversation {
   }
 }
 
+/** Whether a transcript's row is part of the conversation. Most are bookkeeping. */
+export const isSpoken = ({ type, subtype }: Fields): boolean =>
+  type === "assistant" || type === "user" || (type === "system" && subtype === "compact_boundary");
+
 export function hasResults({ message: { content } }: Message): boolean {
   return typeof content !== "string" && content.some((block) => block.type === "tool_result");
 }

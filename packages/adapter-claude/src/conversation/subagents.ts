@@ -109,6 +109,14 @@ export class Subagents {
 
   end(run: Run, status: EndStatus, error?: string): void {
     const survived = status === "completed";
+    if (status === "failed" && error) {
+      this.#report({
+        type: "turn",
+        thread: run.thread,
+        turn: run.turn,
+        error: { code: "agent_error", message: error },
+      });
+    }
     this.#report({ type: "item.end", id: run.thread, run: run.turn, until: run.until, status, error, survived });
   }
 

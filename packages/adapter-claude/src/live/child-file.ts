@@ -83,7 +83,3 @@ export class ChildFile {
 }
 
 const laneOf = ({ thread, turn, promptItem }: Run): Lane => ({ thread, turn, after: promptItem ?? null });
-
-/** Whether a transcript's row is part of the conversation. Most are bookkeeping. */
-export const isSpoken = ({ type, subtype }: Fields): boolean =>
-  type === "assistant" || type === "user" || (type === "system" && subtype === "compact_boundary");

@@ -219,7 +219,10 @@ export class ClaudeDecoder implements Decoder {
       return;
     }
     const run = this.#runOf(row);
-    if (!run) throw new TurnwiseError("unknown_message", "a message belongs to no subagent that has started");
+    if (!run) {
+      this.#unknown("assistant, of no subagent that has started");
+      return;
+    }
     if (row.uuid && this.#childRows.size === this.#childRows.add(row.uuid).size) return;
     const lane = { thread: run.thread, turn: run.turn };
     this.#conversation.assistant(row, lane);

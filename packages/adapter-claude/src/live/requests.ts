@@ -4,7 +4,7 @@ import { kindOf, titleOf } from "../conversation/calls.ts";
 import type { Conversation } from "../conversation/conversation.ts";
 import { proposedChanges } from "../conversation/edits.ts";
 import type { EndStatus } from "../conversation/outcome.ts";
-import { type Fields, stringOf } from "../values.ts";
+import { type Fields, fieldsOf, stringOf } from "../values.ts";
 import { type Permission, type PermissionUpdate, readPermission, readQuestions } from "../wire.ts";
 import { controlError, controlSuccess, type RequestId } from "./lines.ts";
 
@@ -32,14 +32,17 @@ export class Requests {
 
   /** The agent asks something. It waits for an answer, so what can't be put to the app gets an error. */
   asked(wireId: RequestId, request: unknown): void {
+    const { subtype } = fieldsOf(request);
+    if (subtype !== "can_use_tool") {
+      const message = `unknown control request: ${String(subtype)}`;
+      this.#context.write(controlError(wireId, message));
+      this.#context.report({ type: "diagnostic", code: "unknown_message", message });
+      return;
+    }
     try {
-      if (!isRecord(request) || request.subtype !== "can_use_tool") {
-        const subtype = isRecord(request) ? String(request.subtype) : "none";
-        throw new TurnwiseError("unknown_message", `unsupported control request: ${subtype}`);
-      }
       this.#open(wireId, readPermission(request));
     } catch (error) {
-      this.#context.write(controlError(wireId, error instanceof Error ? error.message : String(error)));
+      this.#context.write(controlError(wireId, `malformed request: ${String(error)}`));
       throw error;
     }
   }

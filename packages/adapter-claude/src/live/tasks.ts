@@ -62,6 +62,7 @@ export class Tasks {
     const task: Task = { id: line.task_id, key, owner, call: child ? undefined : call, child, fetches: 0 };
     this.#tasks.set(task.id, task);
     this.#running.set(task.id, task);
+    if (child && child.run.index > 0) this.#turns.arrived();
     // A command that is merely slow gets a task too.
     if (line.is_backgrounded ?? task.call?.kind === "tool") this.#background(task, line.ambient === true);
   }

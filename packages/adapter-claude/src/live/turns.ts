@@ -49,6 +49,8 @@ export class Turns {
   }
 
   sent(id: string, content: unknown, aside: boolean): void {
+    // A prompt between turns is sent only once nothing is due, so a wake that is still counted will never come.
+    if (!this.#open && this.#announces) this.#wakes = 0;
     this.#waiting.set(id, aside);
     if (!aside) this.#report({ type: "prompt.sent", id, ...promptOf(content) });
   }
@@ -105,12 +107,17 @@ export class Turns {
   /** A background task ended, and the agent will be told. */
   wake(): void {
     this.#wakes++;
-    this.expect();
+    if (!this.#open) this.expect();
   }
 
   /** The agent is about to do something by itself. */
   expect(): void {
     this.#report({ type: "due", withinMs: WAKE_MS });
+  }
+
+  /** What was expected has begun, in a subagent. */
+  arrived(): void {
+    if (this.#wakes === 0) this.#report({ type: "due", withinMs: 0 });
   }
 
   /** The agent read one notification. */

@@ -1,0 +1,70 @@
+import type { Row } from "@turnwise/core/adapter";
+import { fieldsOf, recordsOf, stringOf } from "../values.ts";
+
+const NONE = -1;
+
+/**
+ * Which rows of a transcript the conversation still holds. The file is a tree: a rewind leaves a dead branch, a
+ * compaction starts a new chain, and the results of parallel calls hang off the chain's side. So a row is dead only
+ * if it is a prompt that the last row doesn't descend from, or descends from such a prompt.
+ */
+export class Branch {
+  /** The session that the last row names. */
+  session: string | undefined;
+  readonly #indexes = new Map<string, number>();
+  readonly #parents: number[] = [];
+  readonly #prompts: number[] = [];
+  #leaf = NONE;
+  /** Per row: dead, or already given. */
+  #skipped = new Uint8Array();
+
+  static async of(rows: AsyncIterable<Row>): Promise<Branch> {
+    const branch = new Branch();
+    for await (const row of rows) if (!row.isSidechain) branch.#add(row);
+    branch.#prune();
+    return branch;
+  }
+
+  has(uuid: unknown): boolean {
+    return this.#indexes.has(String(uuid));
+  }
+
+  /** Whether to read this row, which is true at most once: a resumed file can repeat its rows. */
+  take(row: Row): boolean {
+    const index = this.#indexes.get(String(row.uuid));
+    // A row that has no index was written after the tree was read.
+    if (index === undefined || this.#skipped[index]) return false;
+    this.#skipped[index] = 1;
+    return true;
+  }
+
+  #add(row: Row): void {
+    const { uuid, type } = row;
+    if (type === "last-prompt" && row.explicit) {
+      this.#leaf = row.leafUuid === null ? NONE : (this.#indexes.get(String(row.leafUuid)) ?? this.#leaf);
+    }
+    if (typeof uuid !== "string" || this.#indexes.has(uuid)) return;
+    const index = this.#parents.length;
+    const parent = stringOf(row.parentUuid ?? row.logicalParentUuid);
+    const restarts = parent === undefined && row.subtype !== "compact_boundary" && !row.isCompactSummary;
+    // Where the parent is lost, as with a corrupt line, the conversation goes on from where it was.
+    this.#parents.push(restarts ? NONE : (this.#indexes.get(parent ?? "") ?? this.#leaf));
+    this.#indexes.set(uuid, index);
+    this.session = stringOf(row.sessionId) ?? this.session;
+    if (isPrompt(row)) this.#prompts.push(index);
+    if (type === "user" || type === "assistant" || row.subtype === "compact_boundary") this.#leaf = index;
+  }
+
+  #prune(): void {
+    const dead = new Uint8Array(this.#parents.length);
+    for (const index of this.#prompts) dead[index] = 1;
+    for (let index = this.#leaf; index !== NONE; index = this.#parents[index] ?? NONE) dead[index] = 0;
+    for (const [index, parent] of this.#parents.entries()) if (dead[parent]) dead[index] = 1;
+    this.#skipped = dead;
+  }
+}
+
+function isPrompt({ type, message, isMeta, isCompactSummary }: Row): boolean {
+  if (type !== "user" || isMeta || isCompactSummary) return false;
+  return !recordsOf(fieldsOf(message).content).some((block) => block.type === "tool_result");
+}

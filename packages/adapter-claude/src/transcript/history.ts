@@ -1,0 +1,203 @@
+import type { Failure, Usage } from "@turnwise/core";
+import type { Row } from "@turnwise/core/adapter";
+import { type Conversation, hasResults, SYNTHETIC } from "../conversation/conversation.ts";
+import { isInterruption } from "../conversation/outcome.ts";
+import { localOutputOf, promptOf, slashCommandOf, summaryOf } from "../conversation/user-text.ts";
+import { fieldsOf, type Report, stringOf, tagged, textOf } from "../values.ts";
+import type { Message } from "../wire.ts";
+import { date, hasCalls, messageOf, notificationOf } from "./rows.ts";
+import type { Work } from "./work.ts";
+
+interface OpenTurn {
+  id: string;
+  /** How the turn would have ended, had it ended with its last row. */
+  status: "completed" | "interrupted" | "failed";
+  /** The last row was a tool result, so a message that follows joins the turn. */
+  busy: boolean;
+  error?: Failure;
+  model?: string;
+  last: { timestamp: unknown };
+}
+
+/** The root thread of a transcript. The file has no row for a turn's start or end, so both are inferred. */
+export class History {
+  readonly #conversation: Conversation;
+  readonly #report: Report;
+  readonly #work: Work;
+  readonly #compactions: Map<unknown, Usage>;
+  #turn: OpenTurn | undefined;
+  #anyTurn = false;
+  /** A slash command or a notification, which opens a turn only if the model answers it. */
+  #cause: { id: string; timestamp: unknown; command?: string } | undefined;
+  /** The last compaction and the last command that the user ran, which later rows complete. */
+  #compaction: string | undefined;
+  #shell: string | undefined;
+
+  constructor(conversation: Conversation, work: Work, compactions: Map<unknown, Usage>) {
+    this.#conversation = conversation;
+    this.#report = conversation.report;
+    this.#work = work;
+    this.#compactions = compactions;
+  }
+
+  async read(row: Row): Promise<void> {
+    if (row.type === "system") return this.#system(row);
+    if (row.type === "attachment") return this.#attachment(row);
+    const message = row.type === "user" || row.type === "assistant" ? messageOf(this.#report, row) : undefined;
+    if (!message) return;
+    if (row.type === "assistant") this.#assistant(message);
+    else if (hasResults(message)) {
+      date(this.#report, row);
+      await this.#work.results(message);
+      this.#reach(row, "interrupted", true);
+    } else await this.#user(message);
+  }
+
+  async endTurn(): Promise<void> {
+    const turn = this.#turn;
+    if (!turn) return;
+    this.#turn = undefined;
+    await this.#work.abandoned();
+    date(this.#report, turn.last);
+    const { id, status, error } = turn;
+    this.#report({ type: "turn.end", id, status, error: status === "failed" ? error : undefined });
+  }
+
+  #assistant(row: Message): void {
+    const { model, content } = row.message;
+    // Resuming pads a conversation that ended without an answer.
+    if (model === SYNTHETIC && textOf(content) === "No response requested.") return;
+    const turn = this.#turn ?? this.#answer(row);
+    date(this.#report, row);
+    turn.error = this.#work.assistant(row, {});
+    const answered = !hasCalls(row) && (textOf(content) !== "" || row.message.stop_reason === "end_turn");
+    this.#reach(row, turn.error ? "failed" : answered ? "completed" : "interrupted", false);
+    if (!model || model === SYNTHETIC || model === turn.model) return;
+    turn.model = model;
+    this.#report({ type: "turn", turn: turn.id, model });
+  }
+
+  /** Opens the turn that the model is answering in. */
+  #answer(row: Message): OpenTurn {
+    const cause = this.#cause ?? { id: this.#conversation.idOf(row), timestamp: row.timestamp };
+    const turn = this.#open(cause.id, cause, cause.command === undefined ? "agent" : "user");
+    if (cause.command !== undefined) this.#prompt(cause.id, cause.command);
+    return turn;
+  }
+
+  async #user(row: Message): Promise<void> {
+    const { content } = row.message;
+    const text = textOf(content);
+    const id = this.#conversation.idOf(row);
+    const notification = notificationOf(row);
+    const command = slashCommandOf(text);
+    const origin = fieldsOf(row.origin).kind;
+    if (row.isCompactSummary) this.#summary(id, text);
+    else if (isInterruption(text)) {
+      if (!this.#turn && this.#cause) this.#answer(row);
+      this.#reach(row, "interrupted", false);
+    } else if (notification !== undefined || (origin !== undefined && origin !== "human")) {
+      if (!this.#turn?.busy) await this.#expect({ id, timestamp: row.timestamp });
+      date(this.#report, row);
+      if (notification !== undefined) await this.#work.notified(notification, row);
+    } else if (command !== undefined && !(row.isMeta && this.#turn?.busy)) {
+      await this.#expect({ id, timestamp: row.timestamp, command });
+    } else if (text.startsWith("<bash-")) await this.#userShell(id, text, row);
+    else if (!this.#local(id, text, row) && !row.isMeta) {
+      await this.endTurn();
+      this.#open(id, row, "user");
+      this.#prompt(id, content);
+    }
+  }
+
+  async #system(row: Row): Promise<void> {
+    const id = this.#conversation.idOf(row);
+    const text = stringOf(row.content) ?? "";
+    if (row.subtype === "turn_duration") {
+      if (this.#turn) this.#reach(row, this.#turn.busy ? "completed" : this.#turn.status, false);
+      await this.endTurn();
+    } else if (row.subtype === "compact_boundary") {
+      date(this.#report, row);
+      this.#compaction = id;
+      this.#conversation.compaction(id, row, {});
+      const usage = this.#compactions.get(row.logicalParentUuid);
+      if (usage) this.#report({ type: "item", kind: "compaction", id, extras: { usage } });
+    } else if (row.subtype === "local_command") {
+      const command = slashCommandOf(text);
+      if (command === undefined) this.#local(id, text, row);
+      else if (!this.#turn?.busy) await this.#expect({ id, timestamp: row.timestamp, command });
+    }
+  }
+
+  /** What arrived while the agent worked, and joined its turn. */
+  async #attachment(row: Row): Promise<void> {
+    const attachment = fieldsOf(row.attachment);
+    if (attachment.type !== "queued_command") return;
+    const notification = notificationOf(row);
+    date(this.#report, row);
+    if (notification !== undefined) return this.#work.notified(notification, row);
+    const origin = fieldsOf(attachment.origin).kind ?? "human";
+    if (!this.#turn || attachment.isMeta || origin !== "human" || (attachment.commandMode ?? "prompt") !== "prompt")
+      return;
+    this.#prompt(stringOf(attachment.source_uuid) ?? this.#conversation.idOf(row), attachment.prompt);
+  }
+
+  /** Reads what a slash command printed. False if the text is something else. */
+  #local(id: string, text: string, row: Row): boolean {
+    const output = localOutputOf(text);
+    if (output === undefined) return false;
+    const command = this.#cause?.command;
+    this.#cause = undefined;
+    if (output === "" || command?.startsWith("/compact")) return true;
+    date(this.#report, row);
+    this.#conversation.notice(id, {}, "info", command ? `${command}\n${output}` : output, "local_command");
+    return true;
+  }
+
+  /** A command that the user ran with `!`. Its exit code is not kept. */
+  async #userShell(id: string, text: string, row: Row): Promise<void> {
+    const command = tagged(text, "bash-input", true);
+    if (command !== undefined) {
+      await this.endTurn();
+      if (!this.#anyTurn) this.#open(id, row, "user").status = "completed";
+      date(this.#report, row);
+      this.#shell = id;
+      this.#report({ type: "item", kind: "command", id, command, status: "completed", extras: { ranBy: "user" } });
+    } else if (this.#shell !== undefined) {
+      const stderr = tagged(text, "bash-stderr", true);
+      this.#report({ type: "output", id: this.#shell, mode: "final", text: tagged(text, "bash-stdout", true) ?? "" });
+      if (stderr) this.#report({ type: "output", id: this.#shell, mode: "final", text: stderr, stderr: true });
+    }
+  }
+
+  /** The oldest versions write a summary with no boundary before it. */
+  #summary(id: string, text: string): void {
+    const summary = summaryOf(text);
+    this.#report({ type: "item", kind: "compaction", id: this.#compaction ?? id, summary, status: "completed" });
+    this.#compaction = undefined;
+  }
+
+  async #expect(cause: { id: string; timestamp: unknown; command?: string }): Promise<void> {
+    await this.endTurn();
+    if (cause.command !== undefined || !this.#cause) this.#cause = cause;
+  }
+
+  #open(id: string, { timestamp }: Row, origin: "user" | "agent"): OpenTurn {
+    this.#cause = undefined;
+    this.#anyTurn = true;
+    this.#turn = { id, status: "interrupted", busy: false, last: { timestamp } };
+    date(this.#report, { timestamp });
+    this.#report({ type: "turn.start", id, origin });
+    this.#report({ type: "turn", turn: id, checkpoint: id });
+    return this.#turn;
+  }
+
+  #prompt(id: string, content: unknown): void {
+    this.#report({ type: "prompt.sent", id, ...promptOf(content) });
+    this.#report({ type: "prompt.taken", id });
+  }
+
+  #reach({ timestamp }: Row, status: OpenTurn["status"], busy: boolean): void {
+    if (this.#turn) Object.assign(this.#turn, { status, busy, last: { timestamp } });
+  }
+}
