@@ -9,7 +9,8 @@ interface Spawn {
   description: string;
 }
 
-const ENDS = new Map<string, EndStatus>([
+/** How a child ended, by the name of the state in which its parent saw it. */
+export const ENDS = new Map<string, EndStatus>([
   ["completed", "completed"],
   ["errored", "failed"],
   ["interrupted", "interrupted"],

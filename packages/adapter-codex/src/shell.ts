@@ -12,7 +12,8 @@ const WINDOWS_SHELL =
   /^(?:[a-z]:\\(?:windows\\system32(?:\\windowspowershell\\v1\.0)?|program files\\powershell\\\w[^\\/]*)\\)?(?:pwsh|powershell|cmd)(?:\.exe)?$/i;
 const WINDOWS_FLAGS = /^(?:(?:-NoLogo )?(?:-NoProfile )?-Command|\/c)$/i;
 const PLAIN = /[\w@%+=:,./-]+/y;
-const CUT = /\.\.\. \d+ bytes omitted \.\.\.|…\d+ (?:tokens|chars|bytes) truncated…|\[\.\.\. omitted \d+ of \d+ lines/;
+const CUT =
+  /\.\.\. (?:\d+ bytes omitted|command output truncated for persistence) \.\.\.|…\d+ (?:tokens|chars|bytes) truncated…|\[\.\.\. omitted \d+ of \d+ lines/;
 /** Codex cuts only long output, so a short one that looks cut was printed that way. */
 const SHORTEST_CUT = 4096;
 

@@ -1,0 +1,84 @@
+/** Tool calls and their results in the words that the model saw, which is all that older rollouts keep of them. */
+import type { FileChange } from "@turnwise/core";
+import { diffOfTexts, isRecord } from "@turnwise/core/adapter";
+import { type EndStatus, parseJson } from "../report.ts";
+import { isCut } from "../shell.ts";
+
+const HEADER =
+  /^(?:(?:Chunk ID:|Wall time:|Duration:|Exit code:|Original token count:|Total output lines:|Process (?:exited with code|running with session ID)) [^\n]*\n){1,8}Output:(?:\n|$)/;
+const CUT_HEADER =
+  /^(?:Warning: truncated output \([^\n]*\)\n|Total output lines: \d+\n|\.\.\. \d+ bytes omitted \.\.\.\n){1,3}\n/;
+const ABORTED = /^(?:Wall time: [^\n]*\n)?aborted(?: by user(?: after [\d.]+s)?)?$/;
+const USER_SHELL =
+  /^<user_shell_command>\n<command>\n([\s\S]*?)\n<\/command>\n<result>\n([\s\S]*)\n<\/result>\n<\/user_shell_command>$/;
+const PATCH_CALL = /^\s*(?:cd [^\n&]+&& *)?apply_?patch\s+(?:<<[^\n]*\n|['"])\s*(?=\*\*\* Begin Patch)/;
+const PATCH_FILE = /^\*\*\* (Add|Update|Delete) File: (.+)$/;
+
+export interface Result {
+  /** What the command printed. Without it, the whole text is Codex's own word. */
+  output?: string;
+  truncated?: boolean | undefined;
+  exitCode?: number | undefined;
+  /** The process that still runs. */
+  process?: string | undefined;
+  /** How the call ended, where Codex's own word says so. */
+  status?: EndStatus | undefined;
+}
+
+/** Takes a result out of its wrapper. */
+export function resultOf(text: string): Result {
+  const header = HEADER.exec(text)?.[0];
+  if (header !== undefined) {
+    const body = text.slice(header.length);
+    const cut = isCut(body) || /…\d+ \w+ truncated…/.test(body) ? CUT_HEADER.exec(body)?.[0] : undefined;
+    const code = /^(?:Exit code:|Process exited with code) (-?\d+)$/m.exec(header)?.[1];
+    return {
+      output: body.slice(cut?.length),
+      truncated: cut !== undefined || header.includes("Total output lines") || isCut(body),
+      exitCode: code === undefined ? undefined : Number(code),
+      process: /^Process running with session ID (\S+)$/m.exec(header)?.[1],
+    };
+  }
+  const json = text.startsWith('{"output"') ? parseJson(text) : undefined;
+  if (isRecord(json) && typeof json.output === "string" && isRecord(json.metadata)) {
+    const { exit_code: code } = json.metadata;
+    return {
+      output: json.output,
+      truncated: isCut(json.output),
+      exitCode: typeof code === "number" ? code : undefined,
+    };
+  }
+  if (ABORTED.test(text)) return { status: "interrupted" };
+  return { status: text.length < 500 && text.includes("rejected by user") ? "declined" : undefined };
+}
+
+/** A command that the person ran with `!`, from the message that tells the model of it. */
+export function userShellOf(text: string): { command: string; result: Result } | undefined {
+  const [, command, result] = USER_SHELL.exec(text) ?? [];
+  return command === undefined || result === undefined ? undefined : { command, result: resultOf(result) };
+}
+
+/** The patch in a shell command that Codex applies itself. */
+export function patchIn(command: string): string | undefined {
+  const call = PATCH_CALL.exec(command)?.[0];
+  return call === undefined ? undefined : command.slice(call.length);
+}
+
+/** The files of a patch. Its hunks have no line numbers, so only a new file gives a unified diff. */
+export function changesOfPatch(patch: string): FileChange[] {
+  const files: { change: FileChange; added: string }[] = [];
+  for (const line of patch.split("\n")) {
+    const [, verb, path] = PATCH_FILE.exec(line) ?? [];
+    const file = files.at(-1);
+    if (path !== undefined) {
+      const operation = verb === "Add" ? "add" : verb === "Delete" ? "delete" : "update";
+      files.push({ change: { path, operation }, added: "" });
+    } else if (line.startsWith("*** End Patch")) break;
+    else if (file && line.startsWith("*** Move to: ")) {
+      file.change = { path: file.change.path, operation: "move", movedTo: line.slice("*** Move to: ".length) };
+    } else if (file?.change.operation === "add" && line.startsWith("+")) file.added += `${line.slice(1)}\n`;
+  }
+  return files.map(({ change, added }) =>
+    change.operation === "add" ? { ...change, diff: diffOfTexts(change.path, "", added) } : change,
+  );
+}
