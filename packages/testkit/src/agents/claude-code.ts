@@ -46,7 +46,7 @@ export function claudeCodeSetup(claude: (options: { command: string }) => Adapte
         env: {
           ANTHROPIC_BASE_URL: modelUrl,
           ANTHROPIC_API_KEY: "scripted",
-          ANTHROPIC_MODEL: "claude-sonnet-4-5",
+          ANTHROPIC_MODEL: "claude-sonnet-5-6",
           CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
           DISABLE_TELEMETRY: "1",
           DISABLE_ERROR_REPORTING: "1",

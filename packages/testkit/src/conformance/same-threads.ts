@@ -11,6 +11,8 @@ function treeOf({ threads }: Snapshot): unknown {
   const turnsOf = (threadId = ""): unknown =>
     byId.get(threadId)?.turns.map((turn) => ({
       ...turn,
+      // This message quotes stderr, which the suite adds to.
+      ...(turn.error?.code === "agent_exited" && { error: turn.error.code }),
       items: turn.items.map((item) => (item.kind === "subagent" ? { ...item, turns: turnsOf(item.threadId) } : item)),
     }));
   return { turns: turnsOf(threads[0]?.id) };
