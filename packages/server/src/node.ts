@@ -1,0 +1,74 @@
+import { once } from "node:events";
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
+import { getRequestListener } from "@hono/node-server";
+import { TurnwiseError } from "@turnwise/core";
+import type { Fallback, Server } from "./server.ts";
+
+/** A stream writes a heartbeat four times in this span, so a socket that is still for all of it has no reader. */
+const STALLED_STREAM_MS = 60_000;
+/** How long the last answers and events get to leave at shutdown. */
+const SHUTDOWN_GRACE_MS = 1000;
+
+/** Where to listen. */
+export interface ListenOptions {
+  /** The default, 0, takes a free one. */
+  port?: number;
+  /** The default is `127.0.0.1`. With another, list the server's names in its `hosts`, and put TLS in front. */
+  hostname?: string;
+  /** Serves the paths outside the API, such as a page. */
+  fallback?: Fallback;
+}
+
+/** A server that listens. */
+export interface Listener extends AsyncDisposable {
+  /** Such as `http://127.0.0.1:4100`. */
+  readonly url: string;
+  readonly port: number;
+  /** Closes the server, with its agents, and frees the port. Safe to call twice. */
+  close(): Promise<void>;
+}
+
+/** Serves over HTTP, on loopback unless told otherwise. */
+export async function listen(server: Server, options: ListenOptions = {}): Promise<Listener> {
+  const { port = 0, hostname = "127.0.0.1", fallback } = options;
+  const handle = fallback ? server.withFallback(fallback) : server.fetch;
+  const http = createServer(
+    getRequestListener(
+      async (request, { outgoing }) => {
+        const response = await handle(request);
+        if (response.headers.get("content-type") === "text/event-stream") outgoing.setTimeout(STALLED_STREAM_MS);
+        return response;
+      },
+      { overrideGlobalObjects: false },
+    ),
+  );
+
+  try {
+    await once(http.listen({ port, host: hostname, backlog: 4096 }), "listening");
+  } catch (cause) {
+    const { code, message } = cause as NodeJS.ErrnoException;
+    throw code === "EADDRINUSE"
+      ? new TurnwiseError("conflict", `Port ${port} of ${hostname} is in use.`, { cause })
+      : new TurnwiseError("invalid_argument", `Can't listen on port ${port} of ${hostname}: ${message}`, { cause });
+  }
+
+  async function shutDown(): Promise<void> {
+    const closed = new Promise((resolve) => http.close(resolve));
+    await server.close();
+    const sweep = setInterval(() => http.closeIdleConnections(), 10);
+    const deadline = setTimeout(() => http.closeAllConnections(), SHUTDOWN_GRACE_MS);
+    await closed;
+    clearInterval(sweep);
+    clearTimeout(deadline);
+  }
+  let closing: Promise<void> | undefined;
+  const close = (): Promise<void> => {
+    closing ??= shutDown();
+    return closing;
+  };
+
+  const bound = (http.address() as AddressInfo).port;
+  const host = hostname.includes(":") ? `[${hostname}]` : hostname;
+  return { url: `http://${host}:${bound}`, port: bound, close, [Symbol.asyncDispose]: close };
+}

@@ -1,0 +1,148 @@
+/** One reader's stream of server-sent events. */
+import type { SessionEvent } from "@turnwise/core";
+
+/** How much of the log one read of a reader that catches up takes, in UTF-16 units. */
+const CATCH_UP_LENGTH = 256 * 1024;
+
+const encoder = new TextEncoder();
+const HEARTBEAT = encoder.encode(":\n\n");
+
+/** Consecutive events, encoded once for all their readers. */
+export interface Chunk {
+  first: number;
+  last: number;
+  bytes: Uint8Array;
+}
+
+/** What a stream reads. */
+export interface Source {
+  readonly logId: string;
+  /** The last event that is known to be stored. */
+  readonly head: number;
+  read(after: number): AsyncIterable<SessionEvent>;
+}
+
+export function frameOf(logId: string, event: SessionEvent): string {
+  return `id: ${logId}:${event.seq}\ndata: ${JSON.stringify(event)}\n\n`;
+}
+
+export function chunkOf(frames: string, first: number, last: number): Chunk {
+  return { first, last, bytes: encoder.encode(frames) };
+}
+
+/**
+ * Hands over nothing until the reader asks. What it has not been offered comes from the store at its own pace, and
+ * what it has been offered waits in a queue of at most `lagBytes`.
+ */
+export class EventStream {
+  readonly body: ReadableStream<Uint8Array>;
+  #controller!: ReadableStreamDefaultController<Uint8Array>;
+  #queue: Chunk[] = [];
+  #queuedBytes = 0;
+  /** The reader has asked, and there was nothing to give. */
+  #waiting = false;
+  /** The reader was up to date once, so a full queue is its own slowness and not a long history. */
+  #caughtUp = false;
+  #ended = false;
+
+  constructor(
+    private readonly source: Source,
+    /** The last event handed over. */
+    private seq: number,
+    private readonly lagBytes: number,
+    private readonly onEnd: (error?: unknown) => void,
+  ) {
+    this.body = new ReadableStream<Uint8Array>(
+      {
+        start: (controller) => {
+          this.#controller = controller;
+          // Some servers and proxies hold the headers back until the first byte.
+          controller.enqueue(HEARTBEAT);
+        },
+        pull: () => this.#serve(),
+        cancel: () => this.#release(),
+      },
+      { highWaterMark: 0 },
+    );
+  }
+
+  offer(chunk: Chunk): void {
+    if (this.#queuedBytes > this.lagBytes) {
+      if (this.#caughtUp) return this.end();
+      this.#queue = [];
+      this.#queuedBytes = 0;
+    }
+    this.#queue.push(chunk);
+    this.#queuedBytes += chunk.bytes.length;
+    this.wake();
+  }
+
+  /** The source's head has moved. */
+  wake(): void {
+    if (this.#waiting) this.#serve();
+  }
+
+  heartbeat(): void {
+    if (this.#waiting) this.#send(HEARTBEAT, this.seq);
+  }
+
+  /** Ends on an event's boundary, so the reader can come back with its last id. */
+  end(error?: unknown): void {
+    if (this.#ended) return;
+    this.#controller.close();
+    this.#release(error);
+  }
+
+  #serve(): void {
+    this.#waiting = false;
+    while (this.#queue[0] && this.#queue[0].last <= this.seq) this.#take(1);
+    const next = this.#queue[0];
+    if (next?.first === this.seq + 1) {
+      const gap = this.#queue.findIndex(
+        (chunk, index) => index > 0 && chunk.first - 1 !== this.#queue[index - 1]?.last,
+      );
+      const chunks = this.#take(gap < 0 ? this.#queue.length : gap);
+      const bytes = chunks.length === 1 ? next.bytes : Buffer.concat(chunks.map((chunk) => chunk.bytes));
+      this.#caughtUp = true;
+      this.#send(bytes, (chunks.at(-1) ?? next).last);
+    } else if (this.seq < this.source.head) {
+      const through = next ? (next.first > this.seq ? next.first - 1 : next.last) : this.source.head;
+      this.#catchUp(through).catch((error) => this.end(error));
+    } else {
+      this.#caughtUp = true;
+      this.#waiting = true;
+    }
+  }
+
+  async #catchUp(through: number): Promise<void> {
+    let frames = "";
+    let last = this.seq;
+    for await (const event of this.source.read(last)) {
+      frames += frameOf(this.source.logId, event);
+      last = event.seq;
+      if (last >= through || frames.length >= CATCH_UP_LENGTH) break;
+    }
+    if (frames === "") this.end();
+    else if (!this.#ended) this.#send(encoder.encode(frames), last);
+  }
+
+  #take(count: number): Chunk[] {
+    const chunks = this.#queue.splice(0, count);
+    for (const chunk of chunks) this.#queuedBytes -= chunk.bytes.length;
+    return chunks;
+  }
+
+  #send(bytes: Uint8Array, seq: number): void {
+    this.seq = seq;
+    this.#waiting = false;
+    this.#controller.enqueue(bytes);
+  }
+
+  #release(error?: unknown): void {
+    if (this.#ended) return;
+    this.#ended = true;
+    this.#waiting = false;
+    this.#queue = [];
+    this.onEnd(error);
+  }
+}
