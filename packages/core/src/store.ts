@@ -11,6 +11,7 @@ export type {
   StoreDriver,
   StoredPart,
 } from "./store/driver.ts";
+export { type ImportOptions, type ImportProgress, type ImportResult, importTranscript } from "./store/import/import.ts";
 export { openJournal } from "./store/open-journal.ts";
 export type {
   EventsOptions,

@@ -78,6 +78,13 @@ export interface TranscriptRun {
   maxOutputBytes?: number;
 }
 
+/** The `list` of an importer's context. */
+export async function listRowFiles(folder: string, { deep = false } = {}): Promise<string[]> {
+  const entries = await readdir(folder, { recursive: deep, withFileTypes: true }).catch(() => []);
+  const files = entries.filter((entry) => entry.isFile() && /\.jsonl?$/.test(entry.name));
+  return files.map((entry) => join(resolve(entry.parentPath), entry.name)).sort();
+}
+
 class Reader implements ImportContext {
   readonly path: string;
   #machine: Machine | undefined;
@@ -94,11 +101,7 @@ class Reader implements ImportContext {
 
   readonly rows = (path: string): AsyncIterable<Row> => this.#rows(path);
 
-  readonly list = async (folder: string, { deep = false } = {}): Promise<string[]> => {
-    const entries = await readdir(folder, { recursive: deep, withFileTypes: true }).catch(() => []);
-    const files = entries.filter((entry) => entry.isFile() && /\.jsonl?$/.test(entry.name));
-    return files.map((entry) => join(resolve(entry.parentPath), entry.name)).sort();
-  };
+  readonly list = listRowFiles;
 
   readonly report = (fact: Fact): void => {
     const fault = faultOf(fact);

@@ -59,6 +59,15 @@ export class GroupCommit {
     if (this.failure) throw new TurnwiseError(this.failure.code, this.failure.message);
   }
 
+  /** Makes a closed copy a session in its own right, with no owner. */
+  async finishCopy(): Promise<void> {
+    await this.flush();
+    const { writer } = this.#claim;
+    writer.head.draft = undefined;
+    disown(writer.head);
+    if (!(await writer.commit())) throw this.#deposed();
+  }
+
   close(): Promise<void> {
     this.#closing ??= this.#close();
     return this.#closing;

@@ -23,9 +23,18 @@ export interface Head {
   lastTurnId?: string;
   /** A fork's resume token, for as long as it is still that of the original. */
   borrowedToken?: string;
-  /** What the last complete import read: each file or folder, with a mark that changes when it does. */
-  sources?: [path: string, mark: string][];
+  /** An import wrote last, and not a live run. */
+  importing?: boolean;
+  /** The size of the transcript at the last complete import, and the last time in it. */
+  imported?: { bytes: number; until: number };
+  /** What that import read, unless the session has run since. */
+  sources?: Source[];
+  /** When a live run last rewound. The transcript may go on showing those turns. */
+  rewoundAt?: number;
 }
+
+/** A file, or the list of a folder, with a mark that changes when it does. */
+export type Source = [kind: "file" | "folder" | "tree", path: string, mark: string];
 
 /** An id is shown in terminals and put in URLs and columns, so it is short, and plain text. */
 export function isSessionId(id: unknown): id is string {

@@ -14,7 +14,7 @@ export async function openJournal(
   store: Store,
   { id, agent, reopen, fork }: JournalRequest,
   sink: JournalSink,
-): Promise<Journal & { borrowed: boolean }> {
+): Promise<Journal> {
   let claim: Claim;
   if (reopen === undefined) claim = await claimNew(store, newHead(id, agent));
   else claim = await (fork ? claimFork(store, id, agent, reopen) : claimStored(store, reopen, agent));
@@ -29,10 +29,14 @@ export async function openJournal(
     throw error;
   }
   if (fork) head.borrowedToken = previous?.info.resumeToken;
+  head.importing = head.sources = undefined;
   return {
     previous,
     borrowed: head.borrowedToken !== undefined,
-    append: (event) => log.append(event),
+    append(event) {
+      if (event.type === "turns.rewound") head.rewoundAt = event.at;
+      log.append(event);
+    },
     congestion: () => log.congestion(),
     close: () => log.close(),
   };

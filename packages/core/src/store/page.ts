@@ -1,5 +1,6 @@
 import type { Snapshot } from "../model/session.ts";
 import { ROOT_THREAD, type Thread, type Turn } from "../model/thread.ts";
+import type { Head } from "./head.ts";
 import { abridge, byPosition, END, keyOf, type Part, type Placed } from "./parts.ts";
 import type { Page } from "./store.ts";
 import type { View } from "./view.ts";
@@ -7,7 +8,7 @@ import type { View } from "./view.ts";
 export async function readSnapshot(view: View): Promise<Snapshot> {
   const parts: Placed[] = [];
   for await (const found of view.backward({ bodies: true })) parts.push(...found);
-  return assemble(view, parts.reverse());
+  return assemble(view.head, parts.reverse());
 }
 
 /** With a `limit` of 0, only what every page has. */
@@ -30,7 +31,7 @@ export async function readPage(view: View, limit: number, before = END): Promise
     if (short.bytes !== undefined) abridged.push({ itemId: part.item.id, bytes: short.bytes });
     placed.part = short;
   }
-  return { snapshot: assemble(view, parts), abridged, positions, ...(earlier !== undefined && { earlier }) };
+  return { snapshot: assemble(view.head, parts), abridged, positions, ...(earlier !== undefined && { earlier }) };
 }
 
 async function readRange(view: View, limit: number, before: string): Promise<{ range: Placed[]; earlier?: string }> {
@@ -76,7 +77,7 @@ async function withContext(view: View, found: Placed[], also: string[]): Promise
 }
 
 /** A part always sorts above the one that holds it. */
-function assemble({ head }: View, sorted: Placed[]): Snapshot {
+export function assemble(head: Head, sorted: Placed[]): Snapshot {
   const { status, seq, idle, error, agent, cwd } = head.summary;
   const root: Thread = { id: ROOT_THREAD, turns: [] };
   const snapshot: Snapshot = {

@@ -16,8 +16,8 @@ const MAX_KEY_LENGTH = 256;
 export type Part =
   | { kind: "info"; info: SessionInfo }
   | { kind: "thread"; id: string; parentItemId: string }
-  /** `previous` is the root turn before a root turn. */
-  | { kind: "turn"; threadId: string; turn: Omit<Turn, "items">; previous?: string }
+  /** `previous` is the root turn before a root turn. `imported` tells a transcript's turn from a live run's. */
+  | { kind: "turn"; threadId: string; turn: Omit<Turn, "items">; previous?: string; imported?: boolean }
   /** `seq` is the last event that `item` includes. `bytes`, the size of the whole output, marks an abridged item. */
   | { kind: "item"; threadId: string; turnId: string; item: Item; seq: number; bytes?: number }
   | { kind: "request"; request: Request }

@@ -70,7 +70,8 @@ function addTurn(head: Head, cache: PartCache, event: EventOf<"turn.started">): 
   const isRoot = threadId === ROOT_THREAD;
   if (!isRoot && !cache.get("thread", threadId)) return;
   const turn = { id: turnId, origin, status: "running" as const, startedAt: at };
-  add(cache, event, turnId, { kind: "turn", threadId, turn, previous: isRoot ? head.lastTurnId : undefined });
+  const previous = isRoot ? head.lastTurnId : undefined;
+  add(cache, event, turnId, { kind: "turn", threadId, turn, previous, imported: head.importing });
   if (!isRoot) return;
   head.lastTurnId = turnId;
   head.summary.turns++;
