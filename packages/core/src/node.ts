@@ -4,5 +4,5 @@ export { localHost } from "./node/local-host.ts";
 export { openSession } from "./node/open-session.ts";
 export type { Decision, SessionOptions } from "./node/options.ts";
 export { resolveInside } from "./node/paths.ts";
-export { replayFile } from "./node/replay-file.ts";
+export { type ReplayFileOptions, replayFile } from "./node/replay-file.ts";
 export { readTranscript } from "./node/transcript.ts";

@@ -1,0 +1,51 @@
+import { resolve } from "node:path";
+import type { Adapter, RecordingHeader } from "@turnwise/core";
+import type { ServerAgent } from "@turnwise/server";
+import { adapterOfRecording, agentNamed, knownAgents } from "../agents/catalog.ts";
+import { pathOf } from "../agents/installed.ts";
+import { loadAdapter } from "../agents/third-party.ts";
+import { EXIT } from "../exit.ts";
+import type { StoreFlags, WebFlags } from "../flags.ts";
+import { abortable, aborted } from "../signals.ts";
+import { withStore } from "../store.ts";
+import { serveInspector } from "../web/serve.ts";
+
+const DEFAULT_PORT = 4790;
+
+interface ServeFlags extends StoreFlags, WebFlags {
+  agent?: string[];
+  adapter?: string[];
+  cwd?: string[];
+}
+
+async function builtIn(names: string[] | undefined): Promise<ServerAgent[]> {
+  if (names) return Promise.all(names.map(async (name) => ({ adapter: await agentNamed(name, {}) })));
+  const agents: ServerAgent[] = [];
+  for (const { command, title, create } of await knownAgents()) {
+    if (await pathOf(command)) agents.push({ adapter: await create({}), label: title });
+  }
+  return agents;
+}
+
+export async function serve(recording: string | undefined, flags: ServeFlags): Promise<number> {
+  const { port = DEFAULT_PORT, open, cwd = ["."], adapter: specifiers = [] } = flags;
+  const loaded = await Promise.all(specifiers.map((specifier) => loadAdapter(specifier)));
+  const offered = [...(await builtIn(flags.agent)), ...loaded.map((adapter) => ({ adapter }))];
+  const agents = Object.fromEntries(offered.map((agent) => [agent.adapter.name, agent]));
+  const adapterFor = (header: RecordingHeader): Adapter | Promise<Adapter> =>
+    loaded.find(({ protocol }) => protocol === header.protocol) ?? adapterOfRecording(header);
+  const token = process.env.TURNWISE_TOKEN || undefined;
+  // The agents inherit this environment, and must not be able to approve their own requests.
+  delete process.env.TURNWISE_TOKEN;
+
+  const owner = port === 0 ? undefined : `http://127.0.0.1:${port}`;
+  return withStore({ ...flags, owner }, (store) =>
+    abortable(async (signal) => {
+      const cwds = cwd.map((folder) => resolve(folder));
+      const server = await serveInspector({ store, agents, cwds, port, open, token, recording, adapterFor });
+      await aborted(signal);
+      await server.close();
+      return EXIT.success;
+    }),
+  );
+}

@@ -1,0 +1,151 @@
+/** The subcommands and their flags. Each action is loaded when it runs, to keep the start quick. */
+import { Command, CommanderError, InvalidArgumentError, Option } from "commander";
+import { EXIT, exitCodeOf } from "./exit.ts";
+import { printable } from "./view/text.ts";
+
+function number(min: number, max: number, whole = true): (text: string) => number {
+  return (text) => {
+    const value = text.trim() === "" ? Number.NaN : Number(text);
+    if (value >= min && value <= max && (!whole || Number.isInteger(value))) return value;
+    throw new InvalidArgumentError(`It must be a ${whole ? "whole " : ""}number from ${min} to ${max}.`);
+  };
+}
+
+function repeated(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
+}
+
+function withOutput(command: Command): Command {
+  return command
+    .addOption(new Option("--json", "print only the final snapshot").conflicts("events"))
+    .option("--events", "print each event as a line of JSON");
+}
+
+function withStore(command: Command): Command {
+  const help = "a SQLite file or a postgres:// URL (default: a file in your data folder)";
+  return command.addOption(new Option("--store <path-or-url>", help).env("TURNWISE_STORE"));
+}
+
+function withSession(command: Command): Command {
+  return withStore(withOutput(command))
+    .option("--adapter <package-or-path>", "a third party's adapter")
+    .option("--command <path>", "the agent's program, if it is not the usual one on your PATH")
+    .option("--cwd <folder>", "where the agent works")
+    .option("--model <name>", "the model")
+    .option("--mode <name>", "the agent's permission or working mode")
+    .option("--instructions <text>", "added to the agent's system prompt")
+    .option("--mcp-config <file>", 'a JSON file of MCP servers: {"mcpServers": {NAME: {command or url}}}')
+    .option("--image <file>", "attach an image to the prompt (repeatable)", repeated)
+    .addOption(
+      new Option("--approve <policy>", "how to answer approvals (default: ask at a terminal, else deny)").choices([
+        "ask",
+        "allow",
+        "deny",
+      ]),
+    )
+    .option("--no-wait", "end with the turn, and don't wait for background work")
+    .option("--record <file>", "save the frames, with keys, tokens and your home path redacted");
+}
+
+function withWeb(command: Command): Command {
+  return command
+    .option("--port <number>", "the port on 127.0.0.1; 0 picks a free one", number(0, 65_535))
+    .option("--no-open", "don't open the browser");
+}
+
+function declare(program: Command, rest: string[], done: (code: number) => void): void {
+  const stored = () => import("./commands/stored.ts");
+  const run = () => import("./commands/run.ts");
+
+  withSession(
+    program
+      .command("run")
+      .summary("drive an agent")
+      .description("Drives an agent through one prompt, or with none at a terminal, through a conversation.")
+      .usage("[options] [prompt] [-- agent arguments]")
+      .argument("[prompt]", "the prompt (default: standard input, if that is no terminal)")
+      .addOption(new Option("--agent <name>", "see `turnwise agents` (default: claude)").conflicts("adapter")),
+  )
+    .option("--no-store", "keep nothing")
+    .action(async (prompt, flags) => done(await (await run()).run(prompt, { ...flags, rest })));
+
+  withOutput(program.command("replay").description("show a recording").argument("<file>"))
+    .option("--adapter <package-or-path>", "a third party's adapter (default: by the header's protocol)")
+    .option("--speed <factor>", "play in time, where 1 is as recorded", number(0.01, 1e6, false))
+    .action(async (file, flags) => done(await (await import("./commands/replay.ts")).replay(file, flags)));
+
+  program
+    .command("agents")
+    .description("list the agents, their installed versions and how to get the rest")
+    .option("--json", "print JSON")
+    .action(async (flags) => done(await (await import("./commands/agents.ts")).agents(flags)));
+
+  withWeb(
+    withOutput(program.command("demo").description("watch the real Claude Code on a scripted model, with no key")),
+  )
+    .addOption(new Option("--web", "in the browser").conflicts(["json", "events"]))
+    .action(async (flags) => done(await (await import("./commands/demo.ts")).demo(flags)));
+
+  withStore(program.command("sessions").description("list stored sessions").argument("[words...]", "search for these"))
+    .option("--agent <name>", "only this agent's")
+    .option("--limit <number>", "how many", number(1, 1e6), 20)
+    .option("--json", "print JSON")
+    .action(async (words, flags) => done(await (await stored()).sessions(words, flags)));
+
+  withStore(withOutput(program.command("show").description("show a stored session").argument("<id>", "or its start")))
+    .option("--follow", "keep showing it while another process runs it")
+    .action(async (id, flags) => done(await (await stored()).show(id, flags)));
+
+  withSession(program.command("resume").description("continue a stored session").argument("<id>").argument("[prompt]"))
+    .option("--fork", "continue in a copy")
+    .option("--rewind <turn>", "first forget this turn and all after it, counting from 1", number(1, 1e9))
+    .action(async (id, prompt, flags) => done(await (await run()).resume(id, prompt, { ...flags, rest })));
+
+  withStore(program.command("export").description("write a stored session as JSON or Markdown").argument("<id>"))
+    .addOption(
+      new Option("--format <format>", "(default: by the output's name, else json)").choices(["json", "markdown", "md"]),
+    )
+    .option("-o, --output <file>", "(default: standard output)")
+    .action(async (id, flags) => done(await (await stored()).exportSession(id, flags)));
+
+  withStore(withOutput(program.command("import").description("store an agent's own transcripts as sessions")))
+    .argument("<path>", "a transcript of Claude Code, Codex, Oh My Pi or pi, or a folder of them")
+    .option("--dry-run", "only show it")
+    .action(async (path, flags) => done(await (await import("./commands/import.ts")).importPath(path, flags)));
+
+  withStore(program.command("rm").description("delete stored sessions").argument("<ids...>")).action(
+    async (ids, flags) => done(await (await stored()).remove(ids, flags)),
+  );
+
+  withWeb(withStore(program.command("serve").description("serve sessions over HTTP, and open the inspector")))
+    .argument("[recording]", "a recording to open")
+    .option("--agent <name>", "offer only these agents (repeatable; default: those that are installed)", repeated)
+    .option("--adapter <package-or-path>", "offer a third party's adapter too (repeatable)", repeated)
+    .option("--cwd <folder>", "where sessions may work (repeatable; default: here)", repeated)
+    .action(async (recording, flags) => done(await (await import("./commands/serve.ts")).serve(recording, flags)));
+}
+
+/** Runs the command line, and gives its exit code. */
+export async function main(argv: string[], version: string): Promise<number> {
+  let exitCode: number = EXIT.success;
+  const dashes = ["run", "resume"].includes(argv[0] ?? "") ? argv.indexOf("--") : -1;
+  const program = new Command("turnwise")
+    .description("One exact model of threads, turns and items for any coding agent.")
+    .version(version)
+    .showHelpAfterError("Add --help for usage.")
+    .exitOverride();
+  declare(program, dashes < 0 ? [] : argv.slice(dashes + 1), (code) => {
+    exitCode = code;
+  });
+  try {
+    await program.parseAsync(dashes < 0 ? argv : argv.slice(0, dashes), { from: "user" });
+    return exitCode;
+  } catch (error) {
+    if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.success : EXIT.usage;
+    const { TurnwiseError } = await import("@turnwise/core");
+    const known = error instanceof TurnwiseError;
+    const text = known ? error.message : error instanceof Error ? (error.stack ?? error.message) : String(error);
+    process.stderr.write(`turnwise: ${printable(text)}\n`);
+    return known ? exitCodeOf(error.code) : EXIT.broken;
+  }
+}

@@ -1,0 +1,55 @@
+import { TurnwiseError } from "@turnwise/core";
+import type { SessionSummary, Store, StoreOptions } from "@turnwise/core/store";
+import type { StoreFlags } from "./flags.ts";
+
+/** Opens the store that `--store` names, and closes it when `use` is done. */
+export async function withStore<Result>(
+  { store: place, owner }: StoreFlags & StoreOptions,
+  use: (store: Store) => Promise<Result>,
+): Promise<Result> {
+  const store = await openStore(typeof place === "string" && place !== "" ? place : undefined, owner);
+  try {
+    return await use(store);
+  } finally {
+    await store.close();
+  }
+}
+
+async function openStore(place: string | undefined, owner: string | undefined): Promise<Store> {
+  const scheme = /^([a-z][\w+.-]+):\/\//i.exec(place ?? "")?.[1];
+  if (place === undefined || scheme === undefined) {
+    return (await import("@turnwise/store-sqlite")).openSqliteStore({ path: place, owner });
+  }
+  if (/^postgres(ql)?$/.test(scheme))
+    return (await import("@turnwise/store-postgres")).openPostgresStore({ url: place, owner });
+  throw new TurnwiseError(
+    "invalid_argument",
+    `--store takes a file's path or a postgres:// URL, not a ${scheme}:// one.`,
+  );
+}
+
+/** The sessions that `options` select, the last updated first. */
+export async function* listAll(
+  store: Store,
+  options: { search?: string; agent?: string },
+): AsyncGenerator<SessionSummary> {
+  let cursor: string | undefined;
+  do {
+    const list = await store.list({ ...options, cursor, limit: 200 });
+    yield* list.sessions;
+    cursor = list.next;
+  } while (cursor !== undefined);
+}
+
+/** The session with this id, or the only one whose id starts so. */
+export async function findSession(store: Store, id: string): Promise<SessionSummary> {
+  const exact = await store.get(id);
+  if (exact) return exact;
+  const found: SessionSummary[] = [];
+  if (id !== "")
+    for await (const session of listAll(store, {})) if (session.id.startsWith(id) && found.push(session) > 1) break;
+  const [first, second] = found;
+  if (first && second) throw new TurnwiseError("invalid_argument", `"${id}" could mean ${first.id} or ${second.id}.`);
+  if (first) return first;
+  throw new TurnwiseError("not_found", `There is no session "${id}". \`turnwise sessions\` lists them.`);
+}
