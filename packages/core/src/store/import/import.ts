@@ -71,7 +71,8 @@ export async function importTranscript(
     const result = inFolder
       ? await tryFile(store, importers, path, signal)
       : await importFile(store, await requireTranscript(importers, fileOrFolder), signal);
-    onProgress?.({ done: results.push(result), total: files.length, path, result });
+    results.push(result);
+    onProgress?.({ done: results.length, total: files.length, path, result });
   }
   return results;
 }
