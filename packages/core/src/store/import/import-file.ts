@@ -59,6 +59,12 @@ class Reading {
     readonly signal: AbortSignal | undefined,
   ) {}
 
+  /** A file that has grown can end earlier than it did, if its last turns were abandoned. Any other that does is outdated. */
+  isOlderThan({ imported, summary }: Head): boolean {
+    if (!imported || this.until >= imported.until) return false;
+    return this.bytes < imported.bytes || this.transcript.path !== summary.importedFrom;
+  }
+
   async run(onEvent: (event: SessionEvent) => void, congestion?: () => Promise<void> | undefined): Promise<void> {
     const { transcript, signal } = this;
     this.bytes = (await stat(transcript.path)).size;
@@ -82,7 +88,7 @@ async function update(store: Store, head: Head, log: GroupCommit, reading: Readi
   const spool = new Spool();
   try {
     await reading.run((event) => spool.apply(event));
-    if (head.imported && reading.bytes < head.imported.bytes && reading.until < head.imported.until) return false;
+    if (reading.isOlderThan(head)) return false;
     const stored = await readStored(store.driver, head, spool);
     const { seq: lastStored, updatedAt } = head.summary;
     let [seq, at] = [lastStored, updatedAt];

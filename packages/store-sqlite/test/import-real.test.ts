@@ -1,0 +1,113 @@
+import { cpSync, existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { basename, dirname, join, relative } from "node:path";
+import { fileURLToPath } from "node:url";
+import { claudeImporter } from "@turnwise/adapter-claude";
+import { codexImporter } from "@turnwise/adapter-codex";
+import { ompImporter, piImporter } from "@turnwise/adapter-omp";
+import { eventSchema, SessionState } from "@turnwise/core";
+import { readTranscript } from "@turnwise/core/node";
+import { importTranscript } from "@turnwise/core/store";
+import { checkEvents } from "@turnwise/testkit";
+import { describe, expect, test } from "vitest";
+import { all, newFolder, newStore } from "./helpers.ts";
+
+const importers = [claudeImporter, codexImporter, ompImporter, piImporter];
+const root = fileURLToPath(new URL("../../..", import.meta.url));
+const fixtures = join(root, "test-fixtures/transcripts");
+const outside = ["claude-transcripts", "codex-rollouts", "pi-sessions"].map((name) =>
+  join(root, "../shared/public", name),
+);
+
+/** A subagent's file lies in a folder that is named after its parent's. */
+const transcripts = [fixtures, ...outside.filter(existsSync)].flatMap((folder) => {
+  const files = readdirSync(folder, { recursive: true }).filter((file) => file.endsWith(".jsonl"));
+  const isChild = (file) => files.some((parent) => file !== parent && dirname(file).startsWith(parent.slice(0, -6)));
+  return files
+    .filter((file) => !isChild(file))
+    .map((file) => [relative(dirname(folder), join(folder, file)), join(folder, file)]);
+});
+
+const threadsOf = ({ threads }) => threads.toSorted((a, b) => (a.id < b.id ? -1 : 1));
+
+function copyOf(path) {
+  const copy = join(newFolder(), basename(path));
+  const children = path.slice(0, -".jsonl".length);
+  if (existsSync(children)) cpSync(children, copy.slice(0, -".jsonl".length), { recursive: true });
+  cpSync(path, copy);
+  return copy;
+}
+
+describe.each(transcripts)("%s", (_name, original) => {
+  test("is stored as it reads, and importing it again adds nothing", async () => {
+    const [store, path] = [await newStore(), copyOf(original)];
+    const [{ id, outcome, events }] = await importTranscript(store, importers, path);
+    const read = (await readTranscript(importers, path)).snapshot();
+    expect([outcome, events]).toEqual(["created", read.seq]);
+    expect(await store.snapshot(id)).toEqual(read);
+    expect(await store.get(id)).toMatchObject({ status: "closed", resumable: true, importedFrom: path });
+
+    expect(await importTranscript(store, importers, path)).toMatchObject([{ id, outcome: "unchanged" }]);
+    writeFileSync(path, `\ufeff${readFileSync(path, "utf8").replaceAll("\n", "\r\n")}`);
+    expect(await importTranscript(store, importers, path)).toMatchObject([{ id, outcome: "unchanged", events: 0 }]);
+  });
+
+  test("gives the same session when it is imported while it grows", async () => {
+    const [store, path] = [await newStore(), copyOf(original)];
+    const lines = readFileSync(path, "utf8").split(/(?<=\n)/);
+    const step = process.env.TURNWISE_FUZZ && lines.length < 300 ? 1 : Math.ceil(lines.length / 6);
+    let id: string;
+    for (let count = Math.max(step, 8); count < lines.length + Math.max(step, 8); count += step) {
+      writeFileSync(path, lines.slice(0, count).join("") + (lines[count]?.slice(0, 20) ?? ""));
+      [{ id }] = await importTranscript(store, importers, path);
+      const read = (await readTranscript(importers, path)).snapshot();
+      expect(threadsOf(await store.snapshot(id))).toMatchObject(threadsOf(read));
+    }
+    expect(threadsOf(await store.snapshot(id))).toEqual(threadsOf((await readTranscript(importers, path)).snapshot()));
+    const log = await all(store.events(id));
+    const state = new SessionState();
+    for (const event of log) state.apply(eventSchema.parse(event));
+    expect(await store.snapshot(id)).toEqual(state.snapshot());
+    const rewinds = log.filter(({ type }) => type === "turns.rewound");
+    if (!/rewind/.test(original)) expect([rewinds, checkEvents(log)]).toEqual([[], []]);
+  });
+});
+
+test("a folder's sessions are found, and its subagents' files and other files are passed over", async () => {
+  const [store, folder] = [await newStore(), newFolder()];
+  cpSync(fixtures, folder, { recursive: true });
+  writeFileSync(join(folder, "orders.jsonl"), '{"order":1}\n');
+  const progress = [];
+  const results = await importTranscript(store, importers, folder, { onProgress: (each) => progress.push(each) });
+  const created = results.filter(({ outcome }) => outcome === "created");
+  expect(created).toHaveLength(transcripts.filter(([, path]) => path.startsWith(fixtures)).length);
+  expect(new Set(results.map(({ outcome }) => outcome))).toEqual(new Set(["created", "ignored"]));
+  expect((await store.list({ limit: 1000 })).sessions.map(({ id }) => id).sort()).toEqual(
+    created.map(({ id }) => id).sort(),
+  );
+  expect(progress).toEqual(
+    results.flatMap((result, done) => [
+      { done, total: results.length, path: result.path },
+      { done: done + 1, total: results.length, path: result.path, result },
+    ]),
+  );
+});
+
+test.skipIf(!existsSync(outside[0])).each([
+  ["v1-inline-subagents", 1, [0, 5], 3, [2003, 1626]],
+  // Its other 8 tokens were spent on the compaction, which has a file like a subagent's but is not one.
+  ["long-compacted", 2, [120, 0], 1, [49467, 7]],
+  ["three-subagents", 1, [0, 3], 3, [526, 1775]],
+  ["many-subagents", 3, [1, 19], 12, [2123, 10198]],
+])(
+  "%s has the prompts, commands, launches and tokens that were counted in it",
+  async (name, prompts, commands, launches, tokens) => {
+    const store = await newStore();
+    const results = await importTranscript(store, importers, join(outside[0], name));
+    const [main, ...children] = (await store.snapshot(results.find(({ id }) => id).id)).threads;
+    const turns = [main.turns, children.flatMap((thread) => thread.turns)];
+    const count = (kind) =>
+      turns.map((each) => each.flatMap(({ items }) => items).filter((item) => item.kind === kind).length);
+    expect([count("user")[0], count("command"), count("subagent")[0]]).toEqual([prompts, commands, launches]);
+    expect(turns.map((each) => each.reduce((sum, { usage }) => sum + (usage?.outputTokens ?? 0), 0))).toEqual(tokens);
+  },
+);
