@@ -1,3 +1,4 @@
+import "./no-eval.ts";
 import "./styles/index.css";
 import { createRoot } from "react-dom/client";
 import { App } from "./shell/app.tsx";

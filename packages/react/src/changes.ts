@@ -19,9 +19,20 @@ export class Changes {
   readonly #byId = new Map<string, Set<Follower>>();
   readonly #byTest = new Map<Follower, (event: SessionEvent) => boolean>();
   #due = new Set<Follower>();
-  #detach: (() => void)[] = [];
+  #unsubscribe: (() => void) | undefined;
+  #restores = 0;
 
-  private constructor(private readonly state: SessionState) {}
+  private constructor(private readonly state: SessionState) {
+    state.onRestore(() => {
+      this.#restores++;
+      this.#markAll();
+    });
+  }
+
+  /** Differs whenever the state may have changed. */
+  get version(): string {
+    return `${this.state.seq} ${this.#restores}`;
+  }
 
   static of(state: SessionState): Changes {
     const changes = byState.get(state) ?? new Changes(state);
@@ -30,9 +41,7 @@ export class Changes {
   }
 
   follow(topic: Topic, follower: Follower): () => void {
-    if (this.#unused) {
-      this.#detach = [this.state.subscribe((event) => this.#route(event)), this.state.onRestore(() => this.#markAll())];
-    }
+    if (this.#unused) this.#unsubscribe = this.state.subscribe((event) => this.#route(event));
     if (typeof topic === "function") this.#byTest.set(follower, topic);
     else this.#byId.set(topic, (this.#byId.get(topic) ?? new Set()).add(follower));
 
@@ -40,7 +49,7 @@ export class Changes {
       this.#due.delete(follower);
       if (typeof topic === "function") this.#byTest.delete(follower);
       else if (this.#byId.get(topic)?.delete(follower) && this.#byId.get(topic)?.size === 0) this.#byId.delete(topic);
-      if (this.#unused) for (const detach of this.#detach) detach();
+      if (this.#unused) this.#unsubscribe?.();
     };
   }
 

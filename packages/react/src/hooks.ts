@@ -8,7 +8,7 @@ import {
   type Snapshot,
 } from "@turnwise/core";
 import { useCallback } from "react";
-import { outlineOf, shallowEqual, type ThreadOutline } from "./outline.ts";
+import { outlineOf, sameList, shallowEqual, type ThreadOutline } from "./outline.ts";
 import { type Read, useReading } from "./use-reading.ts";
 
 /** What is true of a session as a whole. */
@@ -19,10 +19,17 @@ const concernsRequests = ({ type }: SessionEvent): boolean => type.startsWith("r
 const anyEvent = (): boolean => true;
 
 const readSession: Read<SessionOverview> = ({ status, idle, error, info, queue }, previous) => {
-  const overview = { status, idle, error, info, queue };
+  const overview = {
+    status,
+    idle,
+    error,
+    info,
+    queue: previous && sameList(previous.queue, queue) ? previous.queue : queue,
+  };
   return previous && shallowEqual(previous, overview) ? previous : overview;
 };
-const readRequests: Read<Request[]> = (state) => state.requests;
+const readRequests: Read<Request[]> = ({ requests }, previous) =>
+  previous && sameList(previous, requests) ? previous : requests;
 
 /** The session's status, info and queued prompts. Nothing that happens inside a thread re-renders the caller. */
 export function useSession(source: SessionSource): SessionOverview {
@@ -57,7 +64,7 @@ export function useRequests(source: SessionSource): Request[] {
 
 /**
  * Anything else that can be read from the state. `select` runs again after the events for which `concerns` is true, and
- * the caller re-renders if its result is not the same value. Both functions must keep their identity between renders.
+ * the caller re-renders if its result is not the same value. If either function is new, `select` runs in that render too.
  *
  * @example
  * const threadCount = (state: SessionState) => state.snapshot().threads.length;
@@ -69,5 +76,6 @@ export function useSelector<Value>(
   select: (state: SessionState) => Value,
   concerns: (event: SessionEvent) => boolean = anyEvent,
 ): Value {
-  return useReading(source.state, concerns, select);
+  const read = useCallback((state: SessionState) => select(state), [select]);
+  return useReading(source.state, concerns, read);
 }

@@ -18,13 +18,11 @@ export function shallowEqual<Value extends object>(a: Value, b: Value): boolean 
   return keys.length === Object.keys(b).length && keys.every((key) => Object.is(a[key], b[key]));
 }
 
-function sameList<Entry>(a: Entry[], b: Entry[]): boolean {
+export function sameList<Entry>(a: Entry[], b: Entry[]): boolean {
   return a.length === b.length && a.every((entry, index) => entry === b[index]);
 }
 
 function outlineOfTurn(turn: Turn, previous: TurnOutline | undefined): TurnOutline {
-  const known = outlines.get(turn);
-  if (known) return known;
   const { items, ...fields } = turn;
   const ids = items.map((item) => item.id);
   const fresh = { ...fields, itemIds: previous && sameList(previous.itemIds, ids) ? previous.itemIds : ids };
@@ -34,6 +32,13 @@ function outlineOfTurn(turn: Turn, previous: TurnOutline | undefined): TurnOutli
 }
 
 export function outlineOf(thread: Thread, previous: ThreadOutline | undefined): ThreadOutline {
-  const turns = thread.turns.map((turn, index) => outlineOfTurn(turn, previous?.turns[index]));
+  // Turns come and go at the end, except that a loaded page puts some in front.
+  const offset = Math.max(
+    0,
+    thread.turns.findIndex(({ id }) => id === previous?.turns[0]?.id),
+  );
+  const turns = thread.turns.map(
+    (turn, index) => outlines.get(turn) ?? outlineOfTurn(turn, previous?.turns[index - offset]),
+  );
   return previous && sameList(previous.turns, turns) ? previous : { ...thread, turns };
 }

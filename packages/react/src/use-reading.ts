@@ -6,21 +6,26 @@ import { Changes, type Topic } from "./changes.ts";
 export type Read<Value> = (state: SessionState, previous: Value | undefined) => Value;
 
 function createReading<Value>(state: SessionState, topic: Topic, read: Read<Value>) {
+  const changes = Changes.of(state);
   let value: Value | undefined;
   let stale = true;
+  let readAt: string | undefined;
   const invalidate = (): void => {
     stale = true;
   };
   return {
     get(): Value {
-      if (stale) value = read(state, value);
-      stale = false;
+      if (stale) {
+        value = read(state, value);
+        readAt = changes.version;
+        stale = false;
+      }
       return value as Value;
     },
     subscribe(notify: () => void): () => void {
       // The state may have moved between the render and now. React reads again after it subscribes.
-      invalidate();
-      return Changes.of(state).follow(topic, { invalidate, notify });
+      if (readAt !== changes.version) invalidate();
+      return changes.follow(topic, { invalidate, notify });
     },
   };
 }

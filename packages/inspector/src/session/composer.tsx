@@ -50,7 +50,7 @@ export function Composer(): ReactNode {
     });
   };
 
-  // biome-ignore lint/correctness/useExhaustiveDependencies: once, when the composer appears
+  // Once, when the composer appears.
   useEffect(() => {
     if (takeLeftDraft(session.id)) send("prompt");
     if (matchMedia("(pointer: fine)").matches && document.activeElement === document.body) field.current?.focus();

@@ -1,19 +1,39 @@
 import type { SessionEvent, SessionState } from "@turnwise/core";
 import { useRequests, useSelector, useSession } from "@turnwise/react";
-import { type ReactNode, useEffect } from "react";
+import { type ReactNode, useEffect, useState } from "react";
+import { useServer } from "../shell/server.ts";
 import { DrawerButton } from "../shell/sidebar.tsx";
 import { baseName, excerpt, formatCost, formatCount } from "../ui/format.ts";
 import { useRemote, useViewedSession } from "./context.ts";
 import { Details } from "./details.tsx";
 import { useUsage } from "./usage.ts";
 
-function titleOf(state: SessionState): string {
+function firstPrompt(state: SessionState): string | undefined {
   const first = state.thread()?.turns[0]?.items[0];
-  return state.info.title || (first?.kind === "user" && excerpt(first.text)) || "Untitled session";
+  return first?.kind === "user" ? first.text : undefined;
 }
 
-const changesTitle = (event: SessionEvent): boolean =>
-  event.type === "item.started" ? event.item.kind === "user" : event.type === "session.updated";
+const isPrompt = (event: SessionEvent): boolean => event.type === "item.started" && event.item.kind === "user";
+
+/** The agent's title, or else the first prompt, which only the server knows while earlier pages are not loaded. */
+function useTitle(): string {
+  const session = useViewedSession();
+  const { client } = useServer();
+  const { title } = useSession(session).info;
+  const loaded = useSelector(session, firstPrompt, isPrompt);
+  const hasEarlier = useRemote((remote) => remote.hasEarlier);
+  const [listed, setListed] = useState<string>();
+  useEffect(() => {
+    client.list({ search: session.id }).then(
+      ({ sessions }) => {
+        const summary = sessions.find(({ id }) => id === session.id);
+        setListed(summary?.title ?? summary?.preview);
+      },
+      () => {}, // The session list shows what is wrong with the server.
+    );
+  }, [client, session]);
+  return excerpt(title || listed || (!hasEarlier && loaded) || "Untitled session");
+}
 
 function Meters(): ReactNode {
   const session = useViewedSession();
@@ -60,7 +80,7 @@ export function Header(): ReactNode {
   const session = useViewedSession();
   const { status, idle, info } = useSession(session);
   const waiting = useRequests(session).length > 0;
-  const title = useSelector(session, titleOf, changesTitle);
+  const title = useTitle();
   const live = waiting ? "waiting" : idle ? "idle" : "working";
   const state = session.readOnly ? "recording" : status === "closed" ? "closed" : live;
 

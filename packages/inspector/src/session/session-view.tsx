@@ -1,4 +1,3 @@
-import type { RemoteSession } from "@turnwise/client";
 import { ROOT_THREAD } from "@turnwise/core";
 import { useSession, useThread } from "@turnwise/react";
 import { type ReactNode, useCallback, useEffect, useState } from "react";
@@ -14,6 +13,9 @@ import { useRemote, useViewedSession, type Viewed, ViewedContext } from "./conte
 import { Header } from "./header.tsx";
 import { Requests } from "./requests.tsx";
 import { ThreadBar } from "./thread-bar.tsx";
+
+const PAGE_SIZE = 250;
+const NO_TURNS: never[] = [];
 
 function ConnectionBanner(): ReactNode {
   const { status, error } = useRemote((remote) => remote.connection);
@@ -51,7 +53,7 @@ function Dock(): ReactNode {
   const session = useViewedSession();
   const { refresh } = useServer();
   const { status, idle, info } = useSession(session);
-  // biome-ignore lint/correctness/useExhaustiveDependencies: these are what the session's entry in the list shows
+  // These are what the session list shows of this session.
   useEffect(refresh, [status, idle, info.title]);
   return (
     <div className="dock">
@@ -77,12 +79,16 @@ function Threads({ threadId }: { threadId: string }): ReactNode {
     <>
       <Timeline threadId={threadId} reading={reading} onPick={pick} />
       {threadId !== ROOT_THREAD && <ThreadBar threadId={threadId} onPick={pick} />}
-      <Transcript key={threadId} turns={thread?.turns ?? NO_TURNS} target={target} onReading={setReading} />
+      <Transcript
+        key={threadId}
+        paged={threadId === ROOT_THREAD}
+        turns={thread?.turns ?? NO_TURNS}
+        target={target}
+        onReading={setReading}
+      />
     </>
   );
 }
-
-const NO_TURNS: never[] = [];
 
 /** Follows one session for as long as it is on screen. Leaving doesn't stop its agent. */
 export function SessionView({ id, thread = ROOT_THREAD }: { id: string; thread?: string }): ReactNode {
@@ -91,9 +97,9 @@ export function SessionView({ id, thread = ROOT_THREAD }: { id: string; thread?:
   const [problem, setProblem] = useState<string>();
 
   useEffect(() => {
-    const opening = client.open(id);
+    const opening = client.open(id, { pageSize: PAGE_SIZE });
     opening.then(
-      (session: RemoteSession) => setViewed({ session, folds: new Map() }),
+      (session) => setViewed({ session, folds: new Map() }),
       (error: unknown) => setProblem(messageOf(error)),
     );
     return () => {

@@ -4,7 +4,9 @@ import { type ReactNode, useEffect, useRef } from "react";
 import { Elapsed, StopButton } from "../transcript/parts.tsx";
 import { Icon } from "../ui/icon.tsx";
 import { StatusMark, StatusWord, shownStatus } from "../ui/status.tsx";
-import { useViewedSession } from "./context.ts";
+import { Problem } from "../ui/use-action.tsx";
+import { useRemote, useViewedSession } from "./context.ts";
+import { useWholeThread } from "./use-whole-thread.ts";
 
 interface Props {
   threadId: string;
@@ -23,6 +25,8 @@ function placeOf(state: SessionState, itemId: string | undefined): [threadId: st
 export function ThreadBar({ threadId, onPick }: Props): ReactNode {
   const session = useViewedSession();
   const item = useItem(session, useThread(session, threadId)?.parentItemId);
+  const problem = useWholeThread(threadId);
+  const loading = useRemote((remote) => remote.hasEarlier);
   const back = useRef<HTMLButtonElement>(null);
   // The link that led here went away with the parent's transcript, and the focus with it.
   useEffect(() => {
@@ -51,8 +55,9 @@ export function ThreadBar({ threadId, onPick }: Props): ReactNode {
           </span>
         </>
       ) : (
-        <h2>This thread is not among the turns that are loaded.</h2>
+        <h2>{loading ? "Loading…" : "This session has no such thread."}</h2>
       )}
+      <Problem message={problem} />
     </section>
   );
 }

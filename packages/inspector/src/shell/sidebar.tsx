@@ -51,7 +51,7 @@ function Entry({ session }: { session: SessionSummary }): ReactNode {
   const live = session.status === "open" && !session.readOnly;
   return (
     <>
-      <span className="entry-title">{session.title || "Untitled session"}</span>
+      <span className="entry-title">{session.title || session.preview || "Untitled session"}</span>
       {live && !session.idle ? (
         <StatusMark status="running" />
       ) : (

@@ -4,6 +4,10 @@ import { type CSSProperties, memo, type ReactNode } from "react";
 /** Past this many coloured runs, the earlier ones are drawn as one plain run. */
 const MAX_RUNS = 2000;
 
+/** What Anser would leave in the text: titles and hyperlinks, two-byte escapes, and a sequence cut off at the end. */
+// biome-ignore lint/suspicious/noControlCharactersInRegex: these are the characters to remove
+const OTHER_ESCAPES = /\x1b(?:\][^\x07\x1b\n]*\x07?|[()][\dA-Z]|[\\78=>M]|\[?[\d;?]*$)/g;
+
 /** One of the 16 named colours, which follow the theme, or any other as it is. */
 function colorOf(name: string | null, exact: string | null): string | undefined {
   if (!name) return undefined;
@@ -21,9 +25,9 @@ function settle(text: string): string {
 
 /** Terminal output with its colours. Other escape sequences are dropped, and hyperlinks stay text. */
 export const Ansi = memo(function Ansi({ text }: { text: string }): ReactNode {
-  const settled = settle(text);
+  const settled = settle(text.replace(OTHER_ESCAPES, ""));
   if (!settled.includes("\u001b")) return settled;
-  const options = { remove_empty: true, hyperlinks: true };
+  const options = { remove_empty: true };
   const runs = Anser.ansiToJson(settled, { ...options, use_classes: true });
   const exact = Anser.ansiToJson(settled, options);
   const first = Math.max(0, runs.length - MAX_RUNS);

@@ -1,63 +1,94 @@
-import { memo, type ReactNode, useDeferredValue } from "react";
-import ReactMarkdown, { type Components } from "react-markdown";
-import remarkGfm from "remark-gfm";
-import { Boundary } from "../ui/boundary.tsx";
+import MarkdownIt, { type Token } from "markdown-it";
+import { createElement, type ReactNode, useDeferredValue, useMemo } from "react";
 
-/** Parsing Markdown is worse than linear on some input, so a longer text is shown as it is. */
-export const MARKDOWN_LIMIT = 40_000;
+/** A longer text, or one nested deeper, is shown as it is: the first would flood the page, and the parser cuts the second. */
+export const MARKDOWN_LIMIT = 200_000;
+const MAX_NESTING = 40;
 
-const plugins = [remarkGfm];
+const parser = new MarkdownIt({ html: false, linkify: true, maxNesting: MAX_NESTING });
+// Only addresses that leave the page and run nothing in it. A relative one would point at this server.
+parser.validateLink = (url) => /^(https?:\/\/|mailto:)/i.test(url);
+// Many file names end as domains do: README.md, setup.py.
+parser.linkify.set({ fuzzyLink: false, fuzzyEmail: false });
 
-/** Only addresses that leave the page and run nothing in it. A relative one would point at this server. */
-function outsideUrl(url: string): string | undefined {
-  return /^(https?:\/\/|mailto:)/i.test(url) ? url : undefined;
-}
-
-function Link({ href, children }: { href?: string; children?: ReactNode }): ReactNode {
-  if (!href) return <span>{children}</span>;
+function link(href: unknown, key: number, children: ReactNode): ReactNode {
   return (
-    <a href={href} title={href} target="_blank" rel="noopener noreferrer">
+    <a key={key} href={String(href)} title={String(href)} target="_blank" rel="noopener noreferrer">
       {children}
     </a>
   );
 }
 
-const components: Components = {
-  a: ({ href, children }) => <Link href={href}>{children}</Link>,
-  // Loading an image would tell its host whatever the agent put in the address.
-  img: ({ src, alt }) => (
-    <span className="unloaded-image">
-      <Link href={typeof src === "string" ? src : undefined}>Image{alt && `: ${alt}`}</Link>
-    </span>
-  ),
-  table: ({ children }) => (
-    <div className="table-scroll">
-      <table>{children}</table>
-    </div>
-  ),
-};
+function leaf(token: Token, key: number): ReactNode {
+  switch (token.type) {
+    case "inline":
+      return draw(token.children ?? []);
+    case "softbreak":
+    case "hardbreak":
+      return <br key={key} />;
+    case "hr":
+      return <hr key={key} />;
+    case "code_inline":
+      return <code key={key}>{token.content}</code>;
+    case "fence":
+    case "code_block":
+      return <pre key={key}>{token.content}</pre>;
+    case "image":
+      // Loading it would tell its host whatever the agent put in the address.
+      return (
+        <span key={key} className="unloaded-image">
+          {link(token.attrGet("src"), key, token.content ? `Image: ${token.content}` : "Image")}
+        </span>
+      );
+    default:
+      return token.content;
+  }
+}
 
-const Parsed = memo(function Parsed({ text }: { text: string }): ReactNode {
+/** The tags come from the parser's own fixed set, and no attribute is copied but those named here. */
+function branch(opening: Token, key: number, children: ReactNode[]): ReactNode {
+  if (opening.hidden) return children;
+  if (opening.tag === "a") return link(opening.attrGet("href"), key, children);
+  const start = opening.attrGet("start") ?? undefined;
+  const align = /left|center|right/.exec(String(opening.attrGet("style")))?.[0];
+  const element = createElement(opening.tag, { key, start, "data-align": align }, children);
+  if (opening.tag !== "table") return element;
   return (
-    <ReactMarkdown remarkPlugins={plugins} components={components} urlTransform={outsideUrl}>
-      {text}
-    </ReactMarkdown>
+    <div key={key} className="table-scroll">
+      {element}
+    </div>
   );
-});
+}
 
-/** Markdown from an agent. HTML in it is shown as text. While it streams, a slow parse skips deltas to keep up. */
+function draw(tokens: Token[]): ReactNode[] {
+  const open: { opening: Token; siblings: ReactNode[] }[] = [];
+  let nodes: ReactNode[] = [];
+  for (const token of tokens) {
+    if (token.nesting === 1) {
+      if (open.push({ opening: token, siblings: nodes }) >= MAX_NESTING) throw new RangeError("Nested too deep.");
+      nodes = [];
+      continue;
+    }
+    const parent = token.nesting === -1 ? open.pop() : undefined;
+    if (parent) {
+      parent.siblings.push(branch(parent.opening, parent.siblings.length, nodes));
+      nodes = parent.siblings;
+    } else nodes.push(leaf(token, nodes.length));
+  }
+  return nodes;
+}
+
+function nodesOf(text: string): ReactNode {
+  try {
+    if (text.length <= MARKDOWN_LIMIT) return draw(parser.parse(text, {}));
+  } catch (error) {
+    if (!(error instanceof RangeError)) throw error;
+  }
+  return <p className="plain">{text}</p>;
+}
+
+/** Markdown from an agent, as elements: no HTML string is ever made. While it streams, a slow draw skips deltas. */
 export function Markdown({ text }: { text: string }): ReactNode {
   const shown = useDeferredValue(text);
-  const plain = <p className="plain">{shown}</p>;
-  return (
-    <div className="markdown">
-      {shown.length > MARKDOWN_LIMIT ? (
-        plain
-      ) : (
-        <Boundary fallback={plain}>
-          <Parsed text={shown} />
-        </Boundary>
-      )}
-    </div>
-  );
+  return <div className="markdown">{useMemo(() => nodesOf(shown), [shown])}</div>;
 }

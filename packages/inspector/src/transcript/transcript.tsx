@@ -14,6 +14,8 @@ const LOAD_AHEAD = 1500;
 
 interface Props {
   turns: TurnOutline[];
+  /** Scrolling to the top loads the page before. */
+  paged: boolean;
   /** A turn to scroll to. Each new object is a new request. */
   target: { turnId: string } | undefined;
   /** Hears which turn is being read, or `undefined` at the end. */
@@ -25,26 +27,29 @@ function drawRow(row: Row): ReactElement {
   return row.kind === "start" ? <TurnStart key={row.key} turn={row.turn} /> : <TurnEnd key={row.key} turn={row.turn} />;
 }
 
-/** Whether `rows` grew at the top since they last changed, in which case the position is kept from the bottom. */
-function usePrepended(rows: Row[]): boolean {
+/** Whether the last change put rows above the one at `topIndex`, in which case the position is kept from the bottom. */
+function usePrepended(rows: Row[], topIndex: () => number): boolean {
   const [seen, setSeen] = useState({ rows, prepended: false });
   if (seen.rows === rows) return seen.prepended;
-  const anchor = seen.rows[1]?.key;
-  const prepended = anchor !== undefined && rows[1]?.key !== anchor && rows.length > seen.rows.length;
+  // A turn's first row stays where it is when the page before brings more of that turn.
+  const index = topIndex() + 1;
+  const anchor = seen.rows[index];
+  const prepended =
+    anchor?.kind !== "end" && anchor !== undefined && rows.findIndex(({ key }) => key === anchor.key) > index;
   setSeen({ rows, prepended });
   return prepended;
 }
 
 /** One thread's items, of which only those near the viewport are in the document. */
-export function Transcript({ turns, target, onReading }: Props): ReactNode {
+export function Transcript({ turns, paged, target, onReading }: Props): ReactNode {
   const session = useViewedSession();
-  const hasEarlier = useRemote((remote) => remote.hasEarlier);
+  const hasEarlier = useRemote((remote) => remote.hasEarlier) && paged;
   const rows = useMemo(() => turns.flatMap(rowsOf), [turns]);
-  const prepended = usePrepended(rows);
   const scroller = useRef<HTMLElement>(null);
   const list = useRef<VirtualizerHandle>(null);
+  const prepended = usePrepended(rows, () => list.current?.findItemIndex(list.current.scrollOffset) ?? 0);
   const { following, follow } = useFollow(scroller);
-  const [nearTop, setNearTop] = useState(false);
+  const [nearTop, setNearTop] = useState(true);
   const earlier = useAction();
 
   const reached = useRef<Props["target"]>(undefined);
@@ -80,7 +85,7 @@ export function Transcript({ turns, target, onReading }: Props): ReactNode {
         </Virtualizer>
       </section>
       {rows.length === 0 && !hasEarlier && <p className="transcript-empty">Nothing has been said yet.</p>}
-      {hasEarlier && (nearTop || rows.length < 10) && (
+      {hasEarlier && nearTop && (
         <div className="float float-top">
           <button type="button" disabled={earlier.busy} onClick={() => earlier.run(() => session.loadEarlier())}>
             {earlier.busy ? "Loading earlier turns…" : "Load earlier turns"}

@@ -81,7 +81,6 @@ export function FileChanges({ item }: { item: ItemOf<"fileChange"> }): ReactNode
   return (
     <>
       {changes.map((change, index) => (
-        // biome-ignore lint/suspicious/noArrayIndexKey: one call may change a path twice, and the order is fixed
         <Change key={index} item={item} change={change} />
       ))}
       <LoadBody itemId={item.id} />
@@ -142,7 +141,6 @@ export function Plan({ item }: { item: ItemOf<"plan"> }): ReactNode {
       {item.steps.length > 0 && (
         <ol className="steps">
           {item.steps.map((step, index) => (
-            // biome-ignore lint/suspicious/noArrayIndexKey: steps have no id, and two may read the same
             <li key={index} data-status={step.status}>
               <span role="img" aria-label={step.status}>
                 <Icon name={step.status === "completed" ? "check" : "circle"} />
