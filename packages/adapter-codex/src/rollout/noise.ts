@@ -16,6 +16,7 @@ const TYPES = new Set([
   "event_msg/thread_settings_applied",
   "event_msg/undo_completed",
   "event_msg/view_image_tool_call",
+  "response_item/additional_tools",
   "response_item/agent_message",
   "response_item/compaction",
   "response_item/context_compaction",

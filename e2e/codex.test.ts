@@ -1,0 +1,4 @@
+import { liveScenarios } from "@turnwise/testkit/vitest";
+import { setup } from "./agents/codex.ts";
+
+liveScenarios(setup, { model: "another-model", mode: "plan" });
