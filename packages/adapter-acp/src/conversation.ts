@@ -34,7 +34,7 @@ export class Conversation {
     this.root = new Thread(link);
     this.calls = new Calls(link);
     this.requests = new Requests(link, this.calls);
-    this.turns = new Turns(link, this.root, () => this.requests.cancel((thread) => thread === this.root));
+    this.turns = new Turns(link, this.root, () => this.#turnEnded(this.root));
     this.settings = new Settings(link, () => {
       this.turns.model = stringOf(this.settings.option("model")?.value);
       this.handshake.publish();
@@ -65,55 +65,67 @@ export class Conversation {
   update(session: Thread, update: Fields): void {
     switch (update.sessionUpdate) {
       case "agent_message_chunk":
-        return this.#chunk(session, "assistant", update);
+        this.#chunk(session, "assistant", update);
+        break;
       case "agent_thought_chunk":
-        return this.#chunk(session, "reasoning", update);
+        this.#chunk(session, "reasoning", update);
+        break;
       case "tool_call":
       case "tool_call_update":
-        return this.#toolCall(session, wire.readToolCall(update), update.sessionUpdate === "tool_call");
+        this.#toolCall(session, wire.readToolCall(update), update.sessionUpdate === "tool_call");
+        break;
       case "terminal_output_chunk": {
         const { terminalId, data } = wire.readTerminalChunk(update);
-        return Terminal.of(session, terminalId).append(data);
+        Terminal.of(session, terminalId).append(data);
+        break;
       }
       case "terminal_update": {
         const terminal = wire.readTerminal(update);
-        return Terminal.of(session, terminal.terminalId).update(terminal);
+        Terminal.of(session, terminal.terminalId).update(terminal);
+        break;
       }
       case "tool_call_content_chunk": {
         const { toolCallId, content } = wire.readContentChunk(update);
-        return this.calls.appendContent(session, toolCallId, content);
+        this.calls.appendContent(session, toolCallId, content);
+        break;
       }
       case "agent_message":
-        return this.#message(session, "assistant", update);
+        this.#message(session, "assistant", update);
+        break;
       case "agent_thought":
-        return this.#message(session, "reasoning", update);
+        this.#message(session, "reasoning", update);
+        break;
       case "user_message":
       case "user_message_chunk":
-        return this.#userMessage(session, update);
+        this.#userMessage(session, update);
+        break;
       case "state_update":
-        return this.#state(session, wire.readState(update));
+        this.#state(session, wire.readState(update));
+        break;
       case "subagent_update":
-        return this.#subagent(session, wire.readSubagent(update));
+        this.#subagent(session, wire.readSubagent(update));
+        break;
       case "session_message":
       case "session_message_chunk":
-        return this.children.message(
-          session,
-          wire.readSessionMessage(update),
-          update.sessionUpdate !== "session_message",
-        );
+        this.children.message(session, wire.readSessionMessage(update), update.sessionUpdate !== "session_message");
+        break;
       case "plan":
       case "plan_update":
       case "plan_removed":
         this.#enter(session);
-        return this.#notes.plan(session, update.plan ?? update);
+        this.#notes.plan(session, update.plan ?? update);
+        break;
       case "notice":
-        return this.#notes.notice(session, update);
+        this.#notes.notice(session, update);
+        break;
       case "compaction_update":
       case "compaction_summary_chunk":
         this.#enter(session);
-        return this.#notes.compaction(session, update);
+        this.#notes.compaction(session, update);
+        break;
       default:
-        return this.#info(session, update);
+        this.#info(session, update);
+        break;
     }
   }
 
@@ -151,7 +163,7 @@ export class Conversation {
       default: {
         const name = stringOf(update.sessionUpdate);
         if (name === undefined) throw new TurnwiseError("malformed_message", "an update has no `sessionUpdate`");
-        if (!name.startsWith("_")) link.diagnose("unknown_message", `unknown update ${name}`);
+        if (!/^_[\w.-]+\//.test(name)) link.diagnose("unknown_message", `unknown update ${name}`);
       }
     }
   }
@@ -218,6 +230,11 @@ export class Conversation {
       return;
     }
     this.children.stateChanged(child, state);
-    if (session.idle) this.requests.cancel((thread) => thread === session);
+    if (session.idle) this.#turnEnded(session);
+  }
+
+  #turnEnded(thread: Thread): void {
+    this.calls.settle(thread);
+    this.requests.cancel((each) => each === thread);
   }
 }

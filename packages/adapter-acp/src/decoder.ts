@@ -20,8 +20,8 @@ import { readForm, readPermission } from "./wire.ts";
 const STEER = "_session/steering";
 const HANDSHAKE = /^(?:initialize|authenticate|auth\/login|session\/(?:new|load|resume|fork))$/;
 const SERVICE = /^(?:fs\/(?:read|write)_text_file|terminal\/(?:create|output|wait_for_exit|kill|release))$/;
-/** Notifications that say nothing about the conversation. A name that begins with `_` is an agent's own extension. */
-const NOISE = /^(?:_|\$\/|auth\/status_update$|elicitation\/complete$)/;
+/** Notifications that say nothing about the conversation. A name such as `_vendor/event` is an agent's own extension. */
+const NOISE = /^(?:_[\w.-]+\/|\$\/|auth\/status_update$|elicitation\/complete$)/;
 
 function isRpcId(id: unknown): id is RpcId {
   return typeof id === "string" || typeof id === "number";
@@ -46,7 +46,7 @@ export class AcpDecoder implements Decoder {
   }
 
   decode(frame: Frame): void {
-    if (frame.ch === "exit") this.#conversation.calls.flush();
+    if (frame.ch === "exit") this.#conversation.calls.settle();
     if (frame.ch !== "out" && frame.ch !== "in") return;
     const message = parseLine(frame, this.#link.context);
     if (!message) return;
@@ -66,23 +66,30 @@ export class AcpDecoder implements Decoder {
     const { sessionId = "" } = link;
     switch (command.type) {
       case "start":
-        return handshake.start(command.id);
+        handshake.start(command.id);
+        break;
       case "prompt":
       case "steer": {
         const params = { sessionId, prompt: command.parts.map(blockOfPart) } satisfies PromptRequest;
-        if (command.type === "prompt") return link.request(command.id, "session/prompt", params);
-        return link.request(command.id, STEER, { ...params, _meta: { steering: { idleBehavior: "promptRequired" } } });
+        if (command.type === "prompt") link.request(command.id, "session/prompt", params);
+        else link.request(command.id, STEER, { ...params, _meta: { steering: { idleBehavior: "promptRequired" } } });
+        break;
       }
       case "interrupt":
-        return link.notify("session/cancel", { sessionId } satisfies CancelNotification);
+        link.notify("session/cancel", { sessionId } satisfies CancelNotification);
+        break;
       case "answer":
-        return requests.answer(command);
+        requests.answer(command);
+        break;
       case "setOption":
-        return settings.change(command.id, command.option, command.value);
+        settings.change(command.id, command.option, command.value);
+        break;
       case "stop":
-        return this.#stop(command.id, command.item);
+        this.#stop(command.id, command.item);
+        break;
       case "listSessions":
-        return this.#lists.start(command.id);
+        this.#lists.start(command.id);
+        break;
       default:
         throw new TurnwiseError("unsupported", `The Agent Client Protocol has no way to ${command.type}.`);
     }

@@ -4,7 +4,8 @@ import type { Thread } from "../thread.ts";
 import { fieldsOf, listOf, stringOf } from "../values.ts";
 import type { ToolCall } from "../wire.ts";
 import { type Call, type CallItem, claudeMeta, type EndStatus } from "./call.ts";
-import { CommandItem, isCommand } from "./command.ts";
+import { CommandItem } from "./command.ts";
+import { isCommand } from "./command-line.ts";
 import { Delegates, DelegationItem, isDelegation } from "./delegation.ts";
 import { FileChangeItem, isFileChange } from "./file-change.ts";
 import { ToolItem } from "./tool.ts";
@@ -103,9 +104,14 @@ export class Calls {
     return true;
   }
 
-  /** The agent is gone. */
-  flush(): void {
-    for (const call of this.#running.values()) call.item?.flush?.();
+  /** A thread's turn is over, or with no thread, the agent is gone. The calls that still run may never be ended. */
+  settle(thread?: Thread): void {
+    for (const [id, call] of this.#running) {
+      if (thread && call.thread !== thread) continue;
+      call.item?.flush?.();
+      // Only version 2 can stop a call that outlives its turn.
+      if (this.#link.version === 1) this.#running.delete(id);
+    }
   }
 
   #add(session: Thread, update: ToolCall): Call {

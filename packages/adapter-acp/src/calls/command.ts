@@ -3,40 +3,10 @@ import type { Link } from "../link.ts";
 import { ShellOutput } from "../shell/output.ts";
 import { readToolResponse } from "../shell/results.ts";
 import { Terminal } from "../shell/terminal.ts";
-import { type Fields, fieldsOf, integerOf, stringOf } from "../values.ts";
+import { fieldsOf, integerOf, stringOf } from "../values.ts";
 import type { ToolCall } from "../wire.ts";
 import { type Call, type CallItem, claudeMeta, type EndStatus } from "./call.ts";
-
-/** Where a command runs and what for, in the place of its output (Gemini). */
-const CONTEXT_LINE = /^\[(?:current working directory|in) ([^\n]*?)\](?: \(([^\n]*)\))?(?: \[background\])?$/;
-/** Input fields that can stream in ahead of the command. */
-const SIDE_FIELDS = new Set(["cwd", "workdir", "description", "command_description", "timeout", "run_in_background"]);
-
-function quoted(word: string): string {
-  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
-}
-
-function commandOf(input: Fields): string | undefined {
-  const command = input.command ?? input.cmd;
-  if (!Array.isArray(command)) return stringOf(command);
-  const words = command.filter((word) => typeof word === "string");
-  const [shell = "", flag = "", script] = words;
-  return words.length === 3 && shell.endsWith("sh") && /^-l?c$/.test(flag) ? script : words.map(quoted).join(" ");
-}
-
-/** Whether a call is a shell command. Not every `execute` call is, and not every command has that kind. */
-export function isCommand({ kind, title, rawInput, content, _meta }: ToolCall): boolean {
-  const input = fieldsOf(rawInput);
-  const command = commandOf(input);
-  if (kind !== "execute") {
-    // Other tools have a `command` too, such as an editor's `view`.
-    const titled = command !== undefined && title?.includes(command.slice(0, 20).split("\n")[0] ?? "") === true;
-    return (!kind || kind === "other") && titled && input.path === undefined;
-  }
-  if (command !== undefined || content?.some((block) => fieldsOf(block).type === "terminal")) return true;
-  if (fieldsOf(_meta).is_mcp_tool_call || !title) return false;
-  return Object.keys(input).every((key) => SIDE_FIELDS.has(key));
-}
+import { CONTEXT_LINE, commandInTitle, commandOf } from "./command-line.ts";
 
 /** A shell command. This follows what the command is and where it stands, and {@link ShellOutput} what it printed. */
 export class CommandItem implements CallItem {
@@ -49,7 +19,10 @@ export class CommandItem implements CallItem {
   #cwd: string | undefined;
   #description: string | undefined;
   #title: string | undefined;
+  /** The call's first text, if that may be an echo or a description, and otherwise empty. */
   #firstContent: string | undefined;
+  /** The command was read from the title. */
+  #guessed = false;
   #started = false;
   #listed = false;
   #exited = false;
@@ -66,18 +39,15 @@ export class CommandItem implements CallItem {
   update(update: ToolCall, end: EndStatus | undefined): void {
     const { output } = this;
     const first = !this.#started;
-    let texts = update.content ? textsOf(update.content) : [];
-    if (first || update.rawInput || update.title || (texts.length > 0 && this.#firstContent === undefined))
-      this.#identify(update, texts[0]);
-    // Until a command runs, its content says what it is for.
-    const announced = first && end === undefined && !output.echoes && update.status !== "in_progress";
-    if (announced || (end === undefined && (output.displayed || texts[0] === this.#description))) texts = [];
+    const blocks = update.content ? textsOf(update.content) : [];
+    if (first || update.rawInput || update.title || blocks.length > 0) this.#identify(update, blocks[0]);
+    const texts =
+      blocks.length === 0 || this.#describes(blocks, update, first, end) ? [] : this.#withoutCutEcho(blocks);
     if (update.content) this.#attach(update.content);
     if (this.#call.denied) output.refused = true;
     if (update._meta) this.#readMeta(update);
     if (end === undefined && texts.length === 0 && update.rawOutput == null) return;
     if (end === "declined") output.refused = true;
-    if (end !== undefined && texts.length === 1 && texts[0] === this.#description && !output.displayed) texts = [];
     const job = fieldsOf(fieldsOf(fieldsOf(update.rawOutput).details).async).state;
     const status = end ?? (job === "completed" || job === "failed" ? job : undefined);
     output.background = false;
@@ -93,12 +63,13 @@ export class CommandItem implements CallItem {
   }
 
   preview({ rawInput }: ToolCall): void {
-    if (this.#command === undefined) this.describe(commandOf(fieldsOf(rawInput)), undefined);
+    this.describe(commandOf(fieldsOf(rawInput)), undefined);
   }
 
   /** What the command's terminal says, where the call has not. */
   describe(command: string | undefined, cwd: string | undefined): void {
-    this.#set(this.#command ?? command, this.#cwd ?? cwd, this.#description);
+    const known = this.#guessed ? (command ?? this.#command) : (this.#command ?? command);
+    this.#set(known, this.#cwd ?? cwd, this.#description);
   }
 
   listed(): void {
@@ -131,19 +102,37 @@ export class CommandItem implements CallItem {
     this.#title = title ?? this.#title;
     const context = first && !rawInput ? CONTEXT_LINE.exec(content ?? "") : null;
     // An agent that sends no input has the command as the title. One that streams it has a placeholder there at first.
-    const titled = first && !rawInput ? title?.replace(/^\$ /, "").replace(/^`([^`]+)`$/, "$1") : undefined;
+    const titled = first && !rawInput && title ? (context ? title : commandInTitle(title)) : undefined;
+    this.#guessed = titled !== undefined || (this.#guessed && commandOf(input) === undefined);
     this.#set(
       commandOf(input) ?? this.#command ?? titled,
       stringOf(input.workdir ?? input.cwd) ?? context?.[1] ?? this.#cwd,
       stringOf(input.description ?? input.command_description) ?? context?.[2] ?? this.#description,
     );
     if (context) this.output.displayed = true;
-    // Content that comes only after the announcement could be real output that happens to look like an echo.
-    if (first) this.#firstContent = content;
-    else if (content !== undefined)
-      this.#firstContent ??= rawInput && !this.output.echoes && this.#title === undefined ? content : "";
-    const echo = `$ ${this.#command}`;
-    if (this.#title === echo || this.#firstContent === echo) this.output.echoes = true;
+    this.#firstContent ??= content?.startsWith("$ ") || content === this.#description ? content : content && "";
+    if (this.output.echoes || this.output.displayed) return;
+    this.output.echoes = this.#isEcho(this.#title) || this.#isEcho(this.#firstContent);
+  }
+
+  #isEcho(text: string | undefined): boolean {
+    return text?.startsWith("$ ") === true && text.slice(2) === this.#command;
+  }
+
+  /** Until a command runs, its content says what it is for. */
+  #describes(blocks: string[], { status }: ToolCall, first: boolean, end: EndStatus | undefined): boolean {
+    if (this.output.displayed) return end === undefined;
+    if (first && end === undefined && status !== "in_progress" && !this.output.echoes) return true;
+    return (
+      blocks.length === 1 && blocks[0] === this.#description && blocks[0] === this.#firstContent && !(first && end)
+    );
+  }
+
+  /** The echo of a long command can be cut short, and is then no longer the command's to the machine. */
+  #withoutCutEcho(blocks: string[]): string[] {
+    const [block = ""] = blocks;
+    const cut = block === this.#title && block.endsWith("…") && `$ ${this.#command}`.startsWith(block.slice(0, -1));
+    return cut ? blocks.slice(1) : blocks;
   }
 
   #set(command: string | undefined, cwd: string | undefined, description: string | undefined): void {
