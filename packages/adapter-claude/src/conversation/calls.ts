@@ -169,6 +169,8 @@ export class Calls {
   /** Some tools tell of other items. */
   #followUp(name: string, data: Fields): void {
     if (name === "TaskList") this.#list.replace(data.tasks);
+    const skill = name === "Skill" ? this.#subagents.byAgentId(stringOf(data.agentId)) : undefined;
+    if (skill) this.#subagents.summarize(skill, skill.runs[0], "result", stringOf(data.result));
     if (name !== "TaskOutput" && name !== "BashOutput") return;
     const poll = pollOf(data);
     const polled = this.byTask(poll?.task);

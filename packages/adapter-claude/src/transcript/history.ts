@@ -14,6 +14,8 @@ interface OpenTurn {
   status: "completed" | "interrupted" | "failed";
   /** The last row was a tool result, so a message that follows joins the turn. */
   busy: boolean;
+  /** The last row's text, if an interrupt may have cut it off. */
+  partial?: string;
   error?: Failure;
   model?: string;
   last: { timestamp: unknown };
@@ -72,6 +74,8 @@ export class History {
     turn.error = this.#work.assistant(row, {});
     const answered = !hasCalls(row) && (textOf(content) !== "" || row.message.stop_reason === "end_turn");
     this.#reach(row, turn.error ? "failed" : answered ? "completed" : "interrupted", false);
+    const cut = answered && !turn.error && content.length === 1 && row.message.stop_reason !== "end_turn";
+    if (cut && row.uuid) turn.partial = row.uuid;
     if (!model || model === SYNTHETIC || model === turn.model) return;
     turn.model = model;
     this.#report({ type: "turn", turn: turn.id, model });
@@ -95,6 +99,7 @@ export class History {
     if (row.isCompactSummary) this.#summary(id, text);
     else if (isInterruption(text)) {
       if (!this.#turn && this.#cause) this.#answer(row);
+      if (this.#turn?.partial) this.#report({ type: "item.end", id: this.#turn.partial, status: "interrupted" });
       this.#reach(row, "interrupted", false);
     } else if (notification !== undefined || (origin !== undefined && origin !== "human")) {
       if (!this.#turn?.busy) await this.#expect({ id, timestamp: row.timestamp });
@@ -198,6 +203,6 @@ export class History {
   }
 
   #reach({ timestamp }: Row, status: OpenTurn["status"], busy: boolean): void {
-    if (this.#turn) Object.assign(this.#turn, { status, busy, last: { timestamp } });
+    if (this.#turn) Object.assign(this.#turn, { status, busy, partial: undefined, last: { timestamp } });
   }
 }

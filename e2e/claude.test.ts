@@ -1,0 +1,5 @@
+import { claude } from "@turnwise/adapter-claude";
+import { claudeCodeSetup } from "@turnwise/testkit";
+import { liveScenarios } from "@turnwise/testkit/vitest";
+
+liveScenarios(claudeCodeSetup(claude), { model: "claude-haiku-4-5", mode: "acceptEdits" });
