@@ -17,6 +17,7 @@ const readCommandApproval = wire(
   z.object({
     ...aboutItem,
     kind: maybeText,
+    approvalId: maybeText,
     command: maybeText,
     cwd: maybeText,
     networkApprovalContext: z.object({ host: text }).nullish(),
@@ -104,7 +105,8 @@ function commandApproval(params: Params): Ask {
   return {
     fields: { kind: "approval", title, detail: request.reason ?? undefined, input },
     choices: decisions(request.availableDecisions ?? undefined),
-    item: itemId(request.turnId, request.itemId),
+    // This id marks a step of a command that runs already, such as input for it. Denying that declines no command.
+    item: request.approvalId ? undefined : itemId(request.turnId, request.itemId),
   };
 }
 

@@ -1,12 +1,12 @@
 import type { ErrorCode } from "@turnwise/core";
 import type { DecoderContext } from "@turnwise/core/adapter";
-import { History, spawnsOf } from "./history.ts";
+import { History } from "./history.ts";
 import { CAPABILITIES, type CodexOptions, threadParams } from "./options.ts";
 import type { Report } from "./report.ts";
 import { type Call, isOwn, type Params, type Rpc } from "./rpc.ts";
 import type { Settings } from "./settings.ts";
 import type { Threads } from "./threads.ts";
-import { type PastTurn, readOpened, readTurnPage } from "./wire.ts";
+import { readOpened, readTurnPage } from "./wire.ts";
 
 const TURNS_PER_PAGE = 10;
 const MAX_MODELS = 200;
@@ -139,7 +139,7 @@ export class Handshake {
     this.#history = new History(report);
     if (root.inherited && call.params.excludeTurns === true) this.#load(thread.id);
     else {
-      this.#history.turns.set(thread.id, thread.turns ?? []);
+      this.#history.add(thread.id, thread.turns ?? []);
       this.#loaded(thread.id);
     }
   }
@@ -153,12 +153,8 @@ export class Handshake {
   #page(threadId: string, result: Params): void {
     if (!this.#history) return;
     const { data, nextCursor } = readTurnPage(result);
-    const loaded = this.#history.turns;
-    const turns: PastTurn[] = loaded.get(threadId) ?? [];
-    loaded.set(threadId, turns);
-    turns.push(...data);
-    for (const { threadId: child } of data.flatMap((turn) => turn.items).flatMap(spawnsOf)) {
-      if (!loaded.has(child) && !this.#loading.has(child)) this.#load(child);
+    for (const child of this.#history.add(threadId, data)) {
+      if (!this.#history.has(child) && !this.#loading.has(child)) this.#load(child);
     }
     if (nextCursor) this.#load(threadId, nextCursor);
     else this.#loaded(threadId);

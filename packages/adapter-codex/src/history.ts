@@ -1,13 +1,15 @@
 import { isRecord } from "@turnwise/core/adapter";
-import { readActivity, readAgentMessage, readAgentState, readCollabCall } from "./item-wire.ts";
-import { headline, reportItem, taskName } from "./items.ts";
-import { type EndStatus, failureOf, itemId, type Place, type Report, turnStatus } from "./report.ts";
+import { readActivity, readAgentState, readCollabCall } from "./item-wire.ts";
+import { headline, reportItem, taskName, textOf } from "./items.ts";
+import { type EndStatus, failureOf, itemId, type Place, type Report, tolerating, turnStatus } from "./report.ts";
 import type { PastTurn, WireItem } from "./wire.ts";
 
 interface Spawn {
   threadId: string;
   description: string;
 }
+
+const PAST_ITEM = "an item of an earlier turn";
 
 /** How a child ended, by the name of the state in which its parent saw it. */
 export const ENDS = new Map<string, EndStatus>([
@@ -33,7 +35,7 @@ export function spawnsOf(item: WireItem): Spawn[] {
 /** Reports the earlier turns of a resumed or forked thread, each child where it was spawned. */
 export class History {
   /** The turns that have been loaded, by thread id. */
-  readonly turns = new Map<string, PastTurn[]>();
+  readonly #turns = new Map<string, PastTurn[]>();
   /** How children ended, as their parents saw it. It stands in where a child's own turns are missing. */
   readonly #seen = new Map<string, { status: EndStatus; summary: string | undefined }>();
   readonly #report: Report;
@@ -43,12 +45,32 @@ export class History {
     this.#report = report;
   }
 
+  has(threadId: string): boolean {
+    return this.#turns.has(threadId);
+  }
+
+  /** Takes more of a thread's turns, and gives the ids of the threads that they spawned. */
+  add(threadId: string, more: PastTurn[]): string[] {
+    const turns = this.#turns.get(threadId) ?? [];
+    const spawned: string[] = [];
+    this.#turns.set(threadId, turns);
+    for (const turn of more) {
+      const readable = (item: WireItem): boolean => {
+        this.#observe(item);
+        for (const spawn of spawnsOf(item)) spawned.push(spawn.threadId);
+        return true;
+      };
+      const items = turn.items.filter((item) => tolerating(this.#report, PAST_ITEM, () => readable(item)));
+      turns.push({ ...turn, items });
+    }
+    return spawned;
+  }
+
   replay(rootId: string): void {
-    const turns = this.turns.get(rootId) ?? [];
+    const turns = this.#turns.get(rootId) ?? [];
     if (turns.length === 0) return;
     this.#report({ type: "history", replaying: true });
     try {
-      for (const { items } of [...this.turns.values()].flat()) for (const item of items) this.#observe(item);
       for (const turn of turns) this.#rootTurn(turn);
     } finally {
       this.#report({ type: "history", replaying: false });
@@ -87,25 +109,28 @@ export class History {
 
   #items(place: Place, turn: PastTurn): void {
     for (const item of turn.items) {
-      const id = itemId(turn.id, item.id);
-      const spawns = spawnsOf(item);
-      this.#date(item.startedAtMs, undefined);
-      for (const [index, spawn] of spawns.entries()) this.#child(place, index ? `${id}/${index}` : id, spawn);
-      if (spawns.length > 0) continue;
-      if (item.type === "commandExecution") reportItem(this.#report, place, id, item, false);
-      this.#date(item.completedAtMs, undefined);
-      reportItem(this.#report, place, id, item, !("status" in item && item.status === "inProgress"));
+      tolerating(this.#report, PAST_ITEM, () => this.#item(place, itemId(turn.id, item.id), item));
     }
     // A turn's times are in whole seconds, which could put its end before that of its last item.
     const last = turn.items.at(-1)?.completedAtMs ?? 0;
     this.#date(Math.max(last, (turn.completedAt ?? 0) * 1000), undefined);
   }
 
+  #item(place: Place, id: string, item: WireItem): void {
+    const spawns = spawnsOf(item);
+    this.#date(item.startedAtMs, undefined);
+    for (const [index, spawn] of spawns.entries()) this.#child(place, index ? `${id}/${index}` : id, spawn);
+    if (spawns.length > 0) return;
+    if (item.type === "commandExecution") reportItem(this.#report, place, id, item, false);
+    this.#date(item.completedAtMs, undefined);
+    reportItem(this.#report, place, id, item, !("status" in item && item.status === "inProgress"));
+  }
+
   #child(place: Place, id: string, { threadId, description }: Spawn): void {
     if (this.#shown.has(threadId)) return;
     this.#shown.add(threadId);
     this.#report({ type: "item", kind: "subagent", id, ...place, description, run: id, extras: { threadId } });
-    const turns = this.turns.get(threadId) ?? [];
+    const turns = this.#turns.get(threadId) ?? [];
     if (turns.length === 0) {
       const { status, summary } = this.#seen.get(threadId) ?? { status: "interrupted" };
       this.#report({ type: "item", kind: "subagent", id, summary, status, run: id });
@@ -118,7 +143,7 @@ export class History {
       const said = status === "completed" ? turn.items.findLast((item) => item.type === "agentMessage") : undefined;
       const error = turn.error ? failureOf(turn.error) : undefined;
       if (error) this.#report({ type: "turn", thread: id, turn: run, error });
-      const summary = said && readAgentMessage(said).text;
+      const summary = said && "text" in said ? textOf(said.text) : undefined;
       this.#report({ type: "item", kind: "subagent", id, summary, status, error: error?.message, run });
     }
   }

@@ -48,11 +48,12 @@ export const readCollabCall = wire(
     status: text,
     receiverThreadIds: z.array(text),
     prompt: maybeText,
+    model: maybeText,
     agentsStates: z.record(text, z.unknown()).nullish(),
   }),
 );
 export const readAgentState = wire(z.object({ status: text, message: maybeText }));
-export const readActivity = wire(z.object({ kind: text, agentThreadId: text, agentPath: text }));
+export const readActivity = wire(z.object({ kind: text, agentThreadId: text, agentPath: text, model: maybeText }));
 export const readSearch = wire(z.object({ query: maybeText, action: anything, results: anything }));
 export const readPath = wire(z.object({ path: text }));
 export const readSleep = wire(z.object({ durationMs: z.number() }));

@@ -1,5 +1,5 @@
 /** What the live decoder and the importer share: places, ids, statuses and failures. */
-import type { ErrorCode, Failure, ItemStatus } from "@turnwise/core";
+import { type ErrorCode, type Failure, type ItemStatus, TurnwiseError } from "@turnwise/core";
 import { type Fact, isRecord } from "@turnwise/core/adapter";
 import type { WireError } from "./wire.ts";
 
@@ -24,6 +24,17 @@ export function endStatus(status: string | null | undefined): EndStatus {
 /** A turn that Codex still calls `inProgress` when it is over was cut short. */
 export function turnStatus(status: string): "completed" | "failed" | "interrupted" {
   return status === "completed" || status === "failed" ? status : "interrupted";
+}
+
+/** Reads one of many things that came at once, so that one that is malformed doesn't take the rest with it. */
+export function tolerating<Value>(report: Report, what: string, read: () => Value): Value | undefined {
+  try {
+    return read();
+  } catch (error) {
+    if (!(error instanceof TurnwiseError)) throw error;
+    report({ type: "diagnostic", code: "malformed_message", message: `skipped ${what}: ${error.message}` });
+    return undefined;
+  }
 }
 
 /** The value of a JSON text, or `undefined` if it is none. */

@@ -36,6 +36,8 @@ export class Thread {
   /** The first run has been announced, and its turn has not started. */
   starting = false;
   background = false;
+  /** The model that a child was spawned with. */
+  model: string | undefined;
   /** The last message of the turn in progress. */
   said: string | undefined;
   /** A model call has ended, with all its tool calls, and the next has shown nothing yet. */

@@ -1,7 +1,7 @@
 import type { Failure } from "@turnwise/core";
 import { readActivity, readAgentState, readCollabCall } from "./item-wire.ts";
 import { headline, reportItem, taskName } from "./items.ts";
-import type { EndStatus, Place, Report } from "./report.ts";
+import { type EndStatus, type Place, type Report, tolerating } from "./report.ts";
 import type { Params } from "./rpc.ts";
 import { Thread } from "./thread.ts";
 import type { WireItem } from "./wire.ts";
@@ -66,7 +66,9 @@ export class Threads {
   }
 
   release(thread: Thread): void {
-    for (const [method, params] of this.#take(thread.id)) this.#deliver(method, params);
+    for (const [method, params] of this.#take(thread.id)) {
+      tolerating(this.#report, `an earlier ${method}`, () => this.#deliver(method, params));
+    }
   }
 
   #take(id: string): [string, Params][] {
@@ -78,12 +80,12 @@ export class Threads {
 
   /** A call of the first multi-agent tool set. A spawn names its child only as it completes. */
   collabCall(parent: Thread, place: Place, id: string, item: WireItem, done: boolean): void {
-    const { tool, status, prompt, receiverThreadIds: targets, agentsStates } = readCollabCall(item);
+    const { tool, status, prompt, model, receiverThreadIds: targets, agentsStates } = readCollabCall(item);
     const description = headline(prompt);
     if (tool === "spawnAgent") {
       this.#report({ type: "item", kind: "subagent", id, ...place, description, run: id });
       for (const [index, target] of targets.entries()) {
-        this.#spawn(parent, place, index === 0 ? id : `${id}/${index}`, target, description);
+        this.#spawn(parent, place, index === 0 ? id : `${id}/${index}`, target, description, model);
       }
       if (done && targets.length === 0) {
         this.#report({ type: "item.end", id, status: status === "interrupted" ? status : "failed" });
@@ -105,8 +107,8 @@ export class Threads {
 
   /** An event of the second multi-agent tool set. */
   activity(parent: Thread, place: Place, id: string, item: WireItem, done: boolean): void {
-    const { kind, agentThreadId, agentPath } = readActivity(item);
-    if (kind === "started") this.#spawn(parent, place, id, agentThreadId, taskName(agentPath));
+    const { kind, agentThreadId, agentPath, model } = readActivity(item);
+    if (kind === "started") this.#spawn(parent, place, id, agentThreadId, taskName(agentPath), model);
     else reportItem(this.#report, place, id, item, done);
     if (kind === "interacted") this.#address(parent, place, id, agentThreadId, taskName(agentPath));
     const child = this.get(agentThreadId);
@@ -121,12 +123,13 @@ export class Threads {
     else this.#addressed.set(threadId, adopt);
   }
 
-  #spawn(parent: Thread, place: Place, id: string, threadId: string, description: string): void {
+  #spawn(parent: Thread, place: Place, id: string, threadId: string, description: string, model?: string | null): void {
     if (this.#byId.has(threadId)) return;
     const extras = { threadId };
     this.#report({ type: "item", kind: "subagent", id, ...place, description, run: id, extras });
     const child = this.add(threadId, parent, id);
     child.run = id;
+    child.model = model || undefined;
     child.starting = true;
     parent.busy.add(child);
     this.release(child);
@@ -140,7 +143,7 @@ export class Threads {
     }
     child.starting = false;
     child.parent?.busy.add(child);
-    child.name(turnId, child.run);
+    this.#report({ type: "turn", ...child.name(turnId, child.run), model: child.model });
   }
 
   endRun(child: Thread, status: EndStatus, error?: Failure): void {

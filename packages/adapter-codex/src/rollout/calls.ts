@@ -107,6 +107,8 @@ export class ToolCalls {
     if (call && same) call.recorded = true;
     if (item.type !== "commandExecution") {
       reportItem(this.#report, place, id, item, true);
+      const error = item.type === "fileChange" && textOf(item.stderr)?.trim();
+      if (error && item.status === "failed") this.#report({ type: "item", kind: "fileChange", id, error });
       return;
     }
     const command = readCommand({ ...item, command: commandOf(readArgv(item.command)) });

@@ -6,7 +6,6 @@ const TYPES = new Set([
   "session_meta",
   "token_usage_record",
   "world_state",
-  "event_msg/agent_reasoning",
   "event_msg/agent_reasoning_raw_content",
   "event_msg/context_compacted",
   "event_msg/dynamic_tool_call_request",

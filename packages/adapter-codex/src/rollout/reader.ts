@@ -1,12 +1,13 @@
 import { TurnwiseError } from "@turnwise/core";
 import { isRecord, type Row } from "@turnwise/core/adapter";
 import { spawnsOf } from "../history.ts";
-import { headline, PART_BREAK, reportItem, textOf } from "../items.ts";
+import { headline, reportItem, textOf } from "../items.ts";
 import { failureOf, itemId, parseJson, type Report } from "../report.ts";
 import { contextOf, Meter } from "../usage.ts";
 import { ToolCalls } from "./calls.ts";
 import type { Children } from "./children.ts";
 import { isBookkeeping } from "./noise.ts";
+import { Reasoning } from "./reasoning.ts";
 import { userShellOf } from "./results.ts";
 import { type Header, readOutput, readTokenCount, readTurnEnd, tokensOf } from "./rows.ts";
 import { Timeline } from "./timeline.ts";
@@ -14,6 +15,8 @@ import { agentStatesOf, itemOfEvent, type Recorded } from "./to-wire.ts";
 
 const UUID_V7 = /^[0-9a-f]{8}-[0-9a-f]{4}-7/;
 const SAMPLE = 500;
+/** What Codex tells the model before a compaction's summary. */
+const SUMMARY_PREFACE = /^Another language model [^\n]*:\n/;
 
 type Step = Promise<void> | void;
 
@@ -31,6 +34,7 @@ export class ThreadReader {
   readonly #child: boolean;
   readonly #children: Children;
   readonly #calls: ToolCalls;
+  readonly #reasoning: Reasoning;
   readonly #meter = new Meter();
   readonly #unknown = new Set<string>();
   #rows = 0;
@@ -52,6 +56,7 @@ export class ThreadReader {
     this.#skipping = this.#child && Boolean(header.forked_from_id);
     this.timeline = new Timeline(report, item);
     this.#calls = new ToolCalls(report, this.timeline);
+    this.#reasoning = new Reasoning((id, summary) => this.#calls.record({ type: "reasoning", id, summary }, undefined));
   }
 
   read(row: Row): Step {
@@ -96,7 +101,7 @@ export class ThreadReader {
     if (type === "turn_context") timeline.model = typeof payload.model === "string" ? payload.model : timeline.model;
     else if (type === "compacted") {
       const id = itemId(timeline.id, `row-${this.#rows}`);
-      const summary = typeof payload.message === "string" && payload.message !== "" ? payload.message : undefined;
+      const summary = textOf(payload.message)?.replace(SUMMARY_PREFACE, "") || undefined;
       const item = { type: "item", kind: "compaction", id, summary, status: "completed" } as const;
       timeline.later((place) => this.#report({ ...item, ...place }), true);
     } else this.#unread(type, payload);
@@ -116,7 +121,8 @@ export class ThreadReader {
       if (timeline.runs > 0) this.firstEnd ??= this.now;
     } else if (type === "error" && typeof event.message === "string") {
       timeline.error = failureOf({ message: event.message, codexErrorInfo: event.codex_error_info });
-    } else if (type === "thread_rolled_back") {
+    } else if (type === "agent_reasoning") this.#reasoning.event(`row-${this.#rows}`, event.text);
+    else if (type === "thread_rolled_back") {
       if (!this.#child) timeline.rollBack(Number(event.num_turns));
     } else if (type === "thread_name_updated") {
       if (!this.#child && typeof event.thread_name === "string")
@@ -136,6 +142,7 @@ export class ThreadReader {
       Boolean(source) && id !== undefined && UUID_V7.test(id) && UUID_V7.test(threadId) && id < threadId;
     this.#skipping = (this.#inherited && this.#child) || (id !== undefined && this.timeline.knows(id));
     this.#unpaired = 0;
+    this.#reasoning.reset();
     if (!this.#skipping) this.timeline.start(id);
   }
 
@@ -166,6 +173,7 @@ export class ThreadReader {
       this.#unpaired++;
       return this.#said(item);
     }
+    if (item.type === "reasoning") this.#reasoning.recorded(item.id, item.summary);
     const [spawn] = spawnsOf(item);
     if (spawn) {
       const call = this.#calls.get(item.id);
@@ -193,11 +201,8 @@ export class ThreadReader {
     const own = payload.id ?? payload.call_id;
     const id = typeof own === "string" && own !== "" ? own : `row-${this.#rows}`;
     if (type === "message") this.#message(payload, id);
-    else if (type === "reasoning") {
-      const parts = [payload.summary, payload.content].map((each) => (Array.isArray(each) ? each : []));
-      const text = parts.map((each) => each.flatMap((part) => textOf([part]) || []).join(PART_BREAK)).find(Boolean);
-      if (text) this.#calls.record({ type, id, summary: [text] }, undefined);
-    } else if (type === "function_call" || type === "custom_tool_call") {
+    else if (type === "reasoning") this.#reasoning.response(id, payload);
+    else if (type === "function_call" || type === "custom_tool_call") {
       this.timeline.closing = undefined;
       this.#calls.call(payload);
     } else if (type === "local_shell_call")
