@@ -2,7 +2,14 @@ import type { FileChange, PlanStep } from "@turnwise/core";
 import { type Fields, fieldsOf, listOf, numberOf, stringOf, type ToolResult, textOf } from "../wire.ts";
 import type { Conversation } from "./conversation.ts";
 import { appliedChanges, plannedChanges } from "./edits.ts";
-import { backgroundPreview, ompOutcome, piOutcome, type ShellOutcome, withoutCancelNotice } from "./shell.ts";
+import {
+  backgroundPreview,
+  ompOutcome,
+  piOutcome,
+  type ShellOutcome,
+  withoutCancelNotice,
+  withoutRawLink,
+} from "./shell.ts";
 import type { Thread } from "./thread.ts";
 
 /** One tool call. */
@@ -38,6 +45,11 @@ export class Calls {
     this.#thread = thread;
   }
 
+  /** An abort reaches the root, and the subagents that it waits for. */
+  get #aborted(): boolean {
+    return this.#conversation.aborted && !this.#conversation.subagents.inBackground(this.#thread);
+  }
+
   /** Some providers number the calls of each message from the start, so an id means nothing beyond its message. */
   forget(): void {
     if (this.#calls.size > 0) this.#calls.clear();
@@ -70,8 +82,8 @@ export class Calls {
 
     if ((name === "bash" || name === "powershell") && typeof args.command === "string") {
       call.kind = "command";
-      const { command, cwd } = args;
-      report({ type: "item", id, thread, kind: "command", command, cwd: stringOf(cwd), description: intent });
+      const cwd = dialect === "omp" ? stringOf(args.cwd) : undefined;
+      report({ type: "item", id, thread, kind: "command", command: args.command, cwd, description: intent });
     } else if (call.changes) {
       call.kind = "fileChange";
       report({ type: "item", id, thread, kind: "fileChange", changes: call.changes });
@@ -79,8 +91,8 @@ export class Calls {
       call.kind = "subagent";
       call.item = child;
     } else if (dialect === "omp" && name === "todo") {
+      // The arguments are one change to the list. The result has all of it, so the item waits for that.
       call.kind = "plan";
-      report({ type: "item", id, thread, kind: "plan", steps: [] });
     } else {
       // Only pi's names mark where the server's ends and the tool's begins.
       const mcp = /^mcp__(.+?)__(.+)$/.exec(name);
@@ -108,8 +120,8 @@ export class Calls {
   }
 
   #view(call: Call, view: string, details: Fields): void {
-    const { report, aborted, dialect } = this.#conversation;
-    const text = dialect === "omp" && (aborted || call.ended) ? withoutCancelNotice(view, call.streamed) : view;
+    const { report, dialect } = this.#conversation;
+    const text = dialect === "omp" && (this.#aborted || call.ended) ? withoutCancelNotice(view, call.streamed) : view;
     if (call.ended) {
       // The result of an aborted command can be older than the notice that follows it.
       if (text !== view && text.length > call.streamed.length)
@@ -121,21 +133,27 @@ export class Calls {
     if (dialect === "pi") call.cut = details.truncation !== undefined;
     else call.cut ||= text.length >= VIEW_BYTES || (text.length * 3 >= VIEW_BYTES && !text.startsWith(call.streamed));
     call.streamed = text;
-    report({ type: "output", id: call.item, mode: "view", text, truncated: call.cut });
+    report({
+      type: "output",
+      id: call.item,
+      mode: "view",
+      text: dialect === "omp" ? withoutRawLink(text) : text,
+      truncated: call.cut,
+    });
   }
 
   /** A call's result. It comes twice, as an event and as a message. */
-  end(callId: string, name: string, result: ToolResult, isError: boolean): void {
+  end(callId: string, name: string, result: ToolResult, isError: boolean, aborted: boolean = this.#aborted): void {
     const call = this.open(callId, name, undefined);
     if (call.ended) return;
     call.ended = true;
-    const { report, aborted, jobs, subagents } = this.#conversation;
+    const { report, jobs, subagents } = this.#conversation;
     const id = call.item;
     const text = textOf(result.content);
     const details = fieldsOf(result.details);
     const denied = isError && details.wallTimeMs === undefined && !call.streamed && DENIED.test(text);
     const status = !isError ? "completed" : aborted ? "interrupted" : denied ? "declined" : "failed";
-    const error = isError ? text : undefined;
+    const error = isError && !(denied && aborted) ? text : undefined;
     const job = fieldsOf(details.async);
     const jobId = job.state === "running" && !isError ? stringOf(job.jobId) : undefined;
 
@@ -157,13 +175,15 @@ export class Calls {
     }
   }
 
-  #describe({ item: id, kind, name, changes }: Call, output: string | undefined, details: Fields): void {
+  #describe({ item: id, kind, name, args, changes }: Call, output: string | undefined, details: Fields): void {
     const { report, dialect, jobs, subagents } = this.#conversation;
     if (kind === "fileChange") {
       const applied = appliedChanges(changes ?? [], details);
       if (applied) report({ type: "item", id, kind, changes: applied });
     } else if (kind === "plan") {
-      report({ type: "item", id, kind, steps: stepsOf(details) });
+      const thread = this.#thread.id;
+      if (output === undefined) report({ type: "item", id, thread, kind: "tool", name, input: args });
+      else report({ type: "item", id, thread, kind, steps: stepsOf(details) });
     } else if (kind === "tool" && output !== undefined) {
       report({ type: "item", id, kind, output });
       if (dialect === "omp" && name === "hub") jobs.collect(details);
@@ -174,7 +194,8 @@ export class Calls {
 
 /** Reports a command's final output, exit code and end. */
 export function endCommand({ report }: Conversation, id: string, outcome: ShellOutcome): void {
-  const { output, truncated, exit, status, error } = outcome;
+  const { output, truncated, exit, status, error, digest } = outcome;
+  if (digest !== undefined) report({ type: "item", id, kind: "command", extras: { digest } });
   if (output !== undefined) report({ type: "output", id, mode: "final", text: output, truncated });
   if (exit) report({ type: "exit", id, code: exit.code, source: exit.source });
   report({ type: "item.end", id, status, error });

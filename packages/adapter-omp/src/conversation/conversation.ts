@@ -11,7 +11,7 @@ export class Conversation {
   readonly root: Thread;
   readonly subagents: Subagents = new Subagents(this);
   readonly jobs: Jobs = new Jobs(this);
-  /** The current run was aborted, which explains results that don't say so themselves. */
+  /** The host has aborted the current run, which explains results that don't say so themselves. */
   aborted = false;
   /** What the model calls of all threads have cost. */
   costUsd = 0;

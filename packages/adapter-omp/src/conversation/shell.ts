@@ -12,6 +12,8 @@ export interface ShellOutcome {
   truncated?: boolean;
   exit?: { code: number; source: "field" | "text" };
   error?: string;
+  /** What the model was given in place of the output. */
+  digest?: string;
 }
 
 /** A shell tool's result, with what is known around it. */
@@ -72,11 +74,30 @@ export function ompOutcome(result: ShellResult): ShellOutcome {
   }
   return {
     status: result.isError ? "failed" : "completed",
-    output: withoutPlaceholder(output, streamed),
-    truncated: cut,
+    ...(minimized(output, streamed) ?? { output: withoutPlaceholder(output, streamed), truncated: cut }),
     // Every other code has a field, so a command that finished without one exited with 0.
     exit: code !== undefined || (finished && !result.isError) ? { code: code ?? 0, source: "field" } : undefined,
   };
+}
+
+/** A view without the link that OMP appends when it has minimized the output. */
+export function withoutRawLink(text: string): string {
+  return text.endsWith("]\n") ? text.replace(RAW_OUTPUT, "") : text;
+}
+
+/**
+ * OMP gives the model a digest of some programs' output, such as git's, with a link to the rest. What streamed is
+ * then the real output, though its end may be missing. A digest is never the longer, so if it is, little streamed.
+ */
+function minimized(
+  output: string,
+  streamed: string,
+): Pick<ShellOutcome, "output" | "truncated" | "digest"> | undefined {
+  const digest = withoutRawLink(output);
+  if (digest === output || output === streamed) return undefined;
+  if (!streamed) return { output, truncated: true };
+  const real = withoutRawLink(streamed);
+  return { output: real.length >= digest.length ? real : digest, truncated: true, digest };
 }
 
 /** An error with no wall time: the command was stopped, and the text is its output, or it never ran. */

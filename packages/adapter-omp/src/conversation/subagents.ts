@@ -98,6 +98,7 @@ export class Subagents {
       const child = this.describe(result);
       if (!child) continue;
       reported.add(child);
+      if (child.runs > 1) continue;
       this.#summarize(child, stringOf(result.output), result.truncated === true);
       const status = result.aborted ? "interrupted" : result.exitCode === 0 && !result.error ? "completed" : "failed";
       const error = stringOf(result.abortReason) ?? stringOf(result.error) ?? stringOf(result.stderr);
@@ -118,7 +119,8 @@ export class Subagents {
   lifecycle(payload: Lifecycle): void {
     const { id: name, index, parentToolCallId: callId = "" } = payload;
     const slot = this.#byCall.get(callKey(this.#parentOf(name), callId))?.[index ?? 0];
-    if (slot?.state === "launched" && !this.#byName.has(name)) this.#name(slot, name);
+    // After a rewind a name can be given out again.
+    if (slot?.state === "launched" && this.#byName.get(name)?.state !== "started") this.#name(slot, name);
     const child = this.named(name);
     this.describe(payload);
     if (payload.status !== "started") {
@@ -139,6 +141,12 @@ export class Subagents {
       this.#name(child, name);
     }
     return child;
+  }
+
+  /** Whether the thread's subagent, or one above it, runs in the background. */
+  inBackground(thread: Thread): boolean {
+    const child = this.#byThread.get(thread);
+    return child !== undefined && (child.background || this.inBackground(child.parent));
   }
 
   /** A run begins. A child that has ended can be woken by a message. */
@@ -163,7 +171,8 @@ export class Subagents {
   delivered(jobId: string, text: string): void {
     const tag = /<task-result id="([^"]*)"[^>\n]* status="([^"]*)"/.exec(text);
     const child = this.#byName.get(tag?.[1] ?? jobId);
-    if (!child) return;
+    // Only a first run is a job, and its result can be read after a message has woken the child again.
+    if (!child || child.runs > 1) return;
     if (!tag) {
       this.end(child, "failed", text || undefined);
       return;

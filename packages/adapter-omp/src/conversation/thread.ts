@@ -17,6 +17,19 @@ import type { Conversation } from "./conversation.ts";
 
 type TextKind = "assistant" | "reasoning";
 
+const JOB_RESULT = "async-result";
+const PEER_MESSAGE = "irc:incoming";
+
+/** Whether a custom message is one that wakes an agent at rest. */
+export function wakes(customType: unknown): boolean {
+  return customType === JOB_RESULT || customType === PEER_MESSAGE;
+}
+
+/** Whether a custom message is OMP's expansion of a skill that the user named. */
+export function isSkillPrompt({ customType, attribution }: Fields): boolean {
+  return customType === "skill-prompt" && attribution === "user";
+}
+
 /** How a turn ends, going by its last model call. */
 export interface Ending {
   status: "completed" | "interrupted" | "failed";
@@ -70,7 +83,7 @@ export class Thread {
   }
 
   /** One block's whole text. */
-  text(kind: TextKind, index: number, text: string, status: Ending["status"] = "completed"): void {
+  text(kind: TextKind, index: number, text: string, status: Ending["status"]): void {
     if (text === "" || this.#ended.get(index) === text) return;
     const id = `${this.#messageId()}:${index}`;
     if (this.#block?.index === index) this.#block = undefined;
@@ -117,9 +130,15 @@ export class Thread {
 
   /** A message that the agent or an extension puts in the model's context. */
   custom(id: string, message: InputMessage): void {
+    const { customType, display } = message;
     const text = textOf(message.content);
-    if (message.customType === "async-result") this.#conversation.jobs.deliver(text, fieldsOf(message.details));
-    else if (message.display) this.notice(id, "info", text, message.customType);
+    const details = fieldsOf(message.details);
+    // One agent's message to another. Its text wraps the words in instructions for the model.
+    const words = customType === PEER_MESSAGE ? stringOf(details.message) : undefined;
+    if (customType === JOB_RESULT) this.#conversation.jobs.deliver(text, details);
+    else if (words !== undefined && this.id !== undefined) this.user(id, { content: words });
+    else if (words !== undefined) this.notice(id, "info", `${details.from}: ${words}`, "peer_message");
+    else if (display) this.notice(id, "info", text, customType);
   }
 
   /** A shell command that a person ran. */

@@ -19,6 +19,8 @@ export interface Parts {
 
 /** Begins the id of a command that turnwise writes on its own account. */
 const OWN = "tw-";
+/** The commands that an app's own call stands behind. Its rejection tells of their failure. */
+const CALLS = /^(?:compact|branch|fork|get_(?:branch|fork)_messages|set_(?!subagent_).*)$/;
 const PROMPTS = new Set<unknown>(["prompt", "steer", "follow_up", "abort_and_prompt"]);
 
 /**
@@ -89,12 +91,13 @@ export class Commands {
 
   /** The host wrote a line. */
   sent(command: Fields, line: string): void {
-    const { conversation, turns, dialogs } = this.#parts;
+    const { conversation, turns, dialogs, settings } = this.#parts;
     const type = stringOf(command.type) ?? "";
     if (type === "extension_ui_response") dialogs.responded(command);
     if (type === "extension_ui_response" || type.startsWith("host_")) return;
     const id = command.id === undefined ? conversation.newId() : String(command.id);
     this.#sent.set(id, command);
+    settings.mode ??= stringOf(command.launchMode);
     if (type === "abort" || type === "abort_and_prompt") turns.aborting();
     if (PROMPTS.has(type)) turns.sent(id, command, line);
     // pi has events for a manual compaction, and OMP has none.
@@ -166,11 +169,11 @@ export class Commands {
   #failed(id: string, type: string, error: Failure, owner: string | undefined, asked: boolean): void {
     const { context, conversation, turns } = this.#parts;
     if (type === "compact") conversation.root.endCompaction("failed", {}, error.message);
-    if (type === "get_state" && !this.ready) context.report({ type: "fatal", error });
-    else if (owner) context.report({ type: "reply", id: owner, error });
-    else if (PROMPTS.has(type) && turns.refused(id, error)) return;
-    // Whoever wrote a command has its error, but nobody waits for an abort, a part of the handshake or a stray.
-    else if (!asked || type === "abort" || id.startsWith(OWN)) {
+    if (type === "get_state" && !this.ready) return void context.report({ type: "fatal", error });
+    if (PROMPTS.has(type) && turns.refused(id, error)) return;
+    if (owner) context.report({ type: "reply", id: owner, error });
+    // Nobody waits for a stray, an abort or turnwise's own housekeeping. A replay has no owners, so they can't decide.
+    if (!asked || type === "abort" || (id.startsWith(OWN) && !CALLS.test(type))) {
       context.report({ type: "diagnostic", code: error.code, message: `${type} failed: ${error.message}` });
     }
   }

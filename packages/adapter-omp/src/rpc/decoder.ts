@@ -12,6 +12,8 @@ import { Turns } from "./turns.ts";
 
 /** Requests that draw in a terminal and wait for nothing. */
 const DRAWING = new Set<unknown>(["setWidget", "setStatus", "setTitle", "set_editor_text"]);
+/** OMP never sends one of these amid a frame's chunks. A stray line from an extension could fall there. */
+const MILESTONES = new Set<unknown>(["response", "agent_start", "agent_end", "message_start", "message_end"]);
 /** How much of stderr is kept to explain a failed start. */
 const STDERR_CHARS = 2000;
 
@@ -49,7 +51,7 @@ export class RpcDecoder implements Decoder {
       if (message?.type === "rpc_chunk") {
         const line = this.#chunks.push(message);
         message = line === undefined ? undefined : parseLine({ ...frame, line }, this.#context);
-      } else if (message) this.#chunks.interrupt();
+      } else if (message && MILESTONES.has(message.type)) this.#chunks.interrupt();
       this.#dialogs.expire(frame.t);
       if (message) this.#route(message, frame.t);
     } else if (frame.ch === "in") {
@@ -142,7 +144,8 @@ export class RpcDecoder implements Decoder {
       return;
     }
     this.#chunks.limit = Math.min(numberOf(maxReassembledFrameBytes) ?? Infinity, LIMITS.lineBytes);
-    const subscribe = { type: "set_subagent_subscription", level: "events" };
+    // OMP never reports the mode that it was started in, and ignores it here. It is on the line for a replay to find.
+    const subscribe = { type: "set_subagent_subscription", level: "events", launchMode: this.#context.options.mode };
     this.#commands.greet(chunked ? [{ type: "negotiate_protocol", protocolVersion: 2 }, subscribe] : [subscribe]);
   }
 

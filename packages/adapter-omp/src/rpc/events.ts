@@ -39,7 +39,7 @@ const NOISE = new Set<unknown>([
 export function decodeEvent(conversation: Conversation, thread: Thread, event: Fields, turns?: Turns): void {
   switch (event.type) {
     case "message_update":
-      update(thread, fieldsOf(event.assistantMessageEvent));
+      update(thread, fieldsOf(event.assistantMessageEvent), conversation.aborted && turns !== undefined);
       break;
     case "message_start": {
       const message = fieldsOf(event.message);
@@ -87,12 +87,15 @@ export function decodeEvent(conversation: Conversation, thread: Thread, event: F
 }
 
 /** The hottest frame, so it is checked by hand. */
-function update(thread: Thread, { type, contentIndex: index, delta, content }: Fields): void {
+function update(thread: Thread, { type, contentIndex: index, delta, content }: Fields, aborted: boolean): void {
   if (type === "text_delta" || type === "thinking_delta") {
     if (typeof index !== "number" || typeof delta !== "string") throw malformed("a delta lacks its text or its index");
     thread.delta(type === "text_delta" ? "assistant" : "reasoning", index, delta);
   } else if ((type === "text_end" || type === "thinking_end") && typeof index === "number") {
-    if (typeof content === "string") thread.text(type === "text_end" ? "assistant" : "reasoning", index, content);
+    // pi ends a block that an abort has cut short like any other.
+    const status = aborted ? "interrupted" : "completed";
+    if (typeof content === "string")
+      thread.text(type === "text_end" ? "assistant" : "reasoning", index, content, status);
   } else if (typeof type !== "string") throw malformed("a message update lacks its event");
 }
 

@@ -52,6 +52,8 @@ const SETTINGS = new Map<string, Setting>([
 
 /** The session's info: its settings, commands, identity, cost and context. */
 export class Settings {
+  /** The approval mode that the app chose. */
+  mode: string | undefined;
   readonly #conversation: Conversation;
   readonly #values = new Map<string, string | boolean>();
   #model: Fields = {};
@@ -126,6 +128,7 @@ export class Settings {
       return { type: "set_model", provider: value.slice(0, slash), modelId: value.slice(slash + 1) };
     }
     if (id === "model") throw new TurnwiseError("invalid_argument", `a model is named provider/id, not "${value}"`);
+    if (id === "mode") throw new TurnwiseError("unsupported", "OMP's mode is fixed when it starts");
     if (!setting) throw new TurnwiseError("invalid_argument", `the agent has no setting "${id}"`);
     const choices: (string | boolean)[] = this.#choices(id) ?? [true, false];
     if (!choices.includes(value)) {
@@ -144,6 +147,7 @@ export class Settings {
     const options: ConfigOption[] = [
       { id: "model", label: "Model", value: nameOf(this.#model), choices: this.#models },
     ];
+    if (this.mode !== undefined) options.push({ id: "mode", label: "Approval mode", value: this.mode });
     for (const [id, { label }] of SETTINGS) {
       const value = this.#values.get(id);
       const choices = this.#choices(id)?.map((each) => ({ value: each, label: each }));

@@ -2,7 +2,7 @@ import type { Failure } from "@turnwise/core";
 import type { DecoderContext } from "@turnwise/core/adapter";
 import { fingerprint, textCheckpoint } from "../checkpoint.ts";
 import type { Conversation } from "../conversation/conversation.ts";
-import { imagesOf } from "../conversation/thread.ts";
+import { imagesOf, isSkillPrompt, wakes } from "../conversation/thread.ts";
 import { type Fields, type InputMessage, readInput, textOf } from "../wire.ts";
 
 /** A prompt that was sent, and has not come back as a user message. */
@@ -14,14 +14,15 @@ interface Pending {
   line: string;
   /** It has its user item already, because its slash command printed something. */
   taken?: boolean;
-  /** pi holds it in a queue. */
-  queued?: boolean;
+  /** What pi has done with it: `started` a run, or `queued` it. */
+  disposition?: unknown;
   /** An abort was sent after it. */
   overtaken?: boolean;
 }
 
 /** How long a finished job may take to wake OMP. It takes milliseconds, unless an isolated child has to be merged. */
 const WAKE_MS = 5000;
+const UNTAKEN: Failure = { code: "aborted", message: "the agent was interrupted before it took the prompt" };
 
 /**
  * Where the root's turns begin and end. The agents speak of runs instead: one run can take several prompts, and one
@@ -62,7 +63,7 @@ export class Turns {
   answered(id: string, data: Fields): boolean {
     const prompt = this.#pending.find((each) => each.id === id);
     if (!prompt) return false;
-    prompt.queued = data.disposition === "queued";
+    prompt.disposition = data.disposition;
     if (data.agentInvoked !== false && data.disposition !== "handled") return false;
     // A slash command that the agent ran by itself: no run follows.
     this.#remove(prompt);
@@ -102,10 +103,9 @@ export class Turns {
   /** The agent has carried out an abort, so what that stopped is over, whether or not it has said so. */
   aborted(): void {
     if (this.#conversation.aborted) this.#close();
-    for (const prompt of this.#pending.filter(({ overtaken, steer }) => overtaken && !steer)) {
-      if (this.#conversation.dialect === "pi" || this.#running) continue;
-      this.refused(prompt.id, { code: "aborted", message: "the agent was interrupted before it took the prompt" });
-    }
+    if (this.#conversation.dialect === "pi" || this.#running) return;
+    // After an abort OMP goes on with the steers that wait, and with nothing else.
+    for (const { id } of this.#pending.filter(({ overtaken, steer }) => overtaken && !steer)) this.refused(id, UNTAKEN);
   }
 
   runStarted(): void {
@@ -140,7 +140,9 @@ export class Turns {
   settled(aborted: boolean): void {
     this.#conversation.aborted ||= aborted;
     this.#close();
-    const stranded = this.#pending.filter(({ queued }) => queued);
+    for (const { id } of this.#pending.filter(({ disposition }) => disposition === "started"))
+      this.refused(id, UNTAKEN);
+    const stranded = this.#pending.filter(({ disposition }) => disposition === "queued");
     if (stranded.length > 0) this.#context.write(JSON.stringify({ type: "clear_queue" }));
     for (const { line } of stranded) this.#context.write(line);
   }
@@ -161,9 +163,9 @@ export class Turns {
   }
 
   /** A custom message of the root. Returns whether it is a prompt, as OMP's expansion of a skill is. */
-  custom({ customType, attribution }: InputMessage): boolean {
-    if (customType === "async-result") this.#open();
-    const prompt = customType === "skill-prompt" && attribution === "user" ? this.#match("") : undefined;
+  custom(message: InputMessage): boolean {
+    if (wakes(message.customType)) this.#open();
+    const prompt = isSkillPrompt(message) ? this.#match("") : undefined;
     if (prompt) this.#arrive(prompt);
     return prompt !== undefined;
   }

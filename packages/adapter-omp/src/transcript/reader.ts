@@ -2,7 +2,7 @@ import { LIMITS, TurnwiseError } from "@turnwise/core";
 import type { ImportContext, Row } from "@turnwise/core/adapter";
 import { Conversation } from "../conversation/conversation.ts";
 import type { Child } from "../conversation/subagents.ts";
-import type { Thread } from "../conversation/thread.ts";
+import { isSkillPrompt, type Thread, wakes } from "../conversation/thread.ts";
 import {
   type Dialect,
   type Fields,
@@ -175,10 +175,10 @@ export class SessionReader {
         const result = readToolResult(message);
         this.#date(entry.row);
         boundaries.enter(entry.id, "result");
-        this.#conversation.aborted = aborted;
+
         // The row with the call may have been corrupt.
         thread.calls.open(toolCallId, toolName, undefined, undefined, entry.id);
-        thread.calls.end(toolCallId, toolName, result, message.isError === true);
+        thread.calls.end(toolCallId, toolName, result, message.isError === true, aborted);
       });
     }
   }
@@ -237,6 +237,6 @@ function causeOf(row: Row): Cause {
   if (role === "assistant") return "reply";
   if (role === "user") return attribution === "agent" ? "wake" : steering ? "steer" : "prompt";
   if (!isCustom(message)) return "aside";
-  if (customType === "skill-prompt" && attribution === "user") return "prompt";
-  return customType === "async-result" || customType === "irc:incoming" ? "wake" : "aside";
+  if (isSkillPrompt(message)) return "prompt";
+  return wakes(customType) ? "wake" : "aside";
 }
