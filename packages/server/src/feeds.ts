@@ -76,7 +76,7 @@ export class Feeds {
     this.#byId.get(id)?.publish(event);
   }
 
-  open(session: SessionSummary, cursor: string | undefined, request: Request): Response {
+  open(session: SessionSummary, cursor: string | undefined, request: Pick<Request, "method" | "signal">): Response {
     const { limits, onError } = this.settings;
     const after = cursor === undefined ? 0 : seqOf(cursor, session);
     const headers = {

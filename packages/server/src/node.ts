@@ -1,7 +1,8 @@
 import { once } from "node:events";
-import { createServer } from "node:http";
+import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { getRequestListener } from "@hono/node-server";
+import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
 import { TurnwiseError } from "@turnwise/core";
 import type { Fallback, Server } from "./server.ts";
 
@@ -29,20 +30,44 @@ export interface Listener extends AsyncDisposable {
   close(): Promise<void>;
 }
 
+/** The server as a listener for `node:http`, Express or Fastify. Mount it before anything that reads bodies. */
+export function toNodeHandler(
+  server: Server,
+  { fallback }: Pick<ListenOptions, "fallback"> = {},
+): (request: IncomingMessage, response: ServerResponse) => Promise<void> {
+  const handle = fallback ? server.withFallback(fallback) : server.fetch;
+  return getRequestListener(
+    async (request, { outgoing }) => {
+      const response = await handle(request);
+      if (!response.body || response.headers.get("content-type") !== "text/event-stream") return response;
+      outgoing.writeHead(response.status, Object.fromEntries(response.headers));
+      void sendStream(response.body, outgoing as ServerResponse);
+      return RESPONSE_ALREADY_SENT;
+    },
+    { overrideGlobalObjects: false },
+  );
+}
+
+/** Hono's Node adapter chains a promise to each chunk, and keeps them all for as long as the reader keeps up. */
+async function sendStream(body: ReadableStream<Uint8Array>, outgoing: ServerResponse): Promise<void> {
+  const reader = body.getReader();
+  const cancel = (): void => void reader.cancel().catch(() => {});
+  if (outgoing.destroyed) return cancel();
+  outgoing.once("close", cancel).setTimeout(STALLED_STREAM_MS, () => outgoing.destroy());
+  try {
+    for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
+      if (!outgoing.write(chunk.value)) await once(outgoing, "drain");
+    }
+    outgoing.end();
+  } catch {
+    outgoing.destroy();
+  }
+}
+
 /** Serves over HTTP, on loopback unless told otherwise. */
 export async function listen(server: Server, options: ListenOptions = {}): Promise<Listener> {
   const { port = 0, hostname = "127.0.0.1", fallback } = options;
-  const handle = fallback ? server.withFallback(fallback) : server.fetch;
-  const http = createServer(
-    getRequestListener(
-      async (request, { outgoing }) => {
-        const response = await handle(request);
-        if (response.headers.get("content-type") === "text/event-stream") outgoing.setTimeout(STALLED_STREAM_MS);
-        return response;
-      },
-      { overrideGlobalObjects: false },
-    ),
-  );
+  const http = createServer(toNodeHandler(server, { fallback }));
 
   try {
     await once(http.listen({ port, host: hostname, backlog: 4096 }), "listening");

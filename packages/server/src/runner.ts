@@ -48,7 +48,8 @@ export class Runner {
   /** Throws the store's failure while the store still shows as running a session that this failure stopped. */
   checkSaved(summary: SessionSummary): SessionSummary {
     const failure = this.#unsaved.get(summary.id);
-    if (failure && summary.owner === this.settings.store.owner) throw new TurnwiseError(failure.code, failure.message);
+    if (failure && summary.status === "open" && summary.owner === undefined)
+      throw new TurnwiseError(failure.code, failure.message);
     this.#unsaved.delete(summary.id);
     return summary;
   }
@@ -56,7 +57,7 @@ export class Runner {
   /** An `id` that is already stored came from a retry's key, and gives that session. */
   async create(id: string, launch: Launch): Promise<SessionSummary> {
     const earlier = await this.settings.store.get(id);
-    if (!earlier) await this.#start(id, launch, {});
+    if (!earlier) await this.#start(id, launch, { id });
     else if (earlier.agent !== launch.agent) {
       throw new TurnwiseError("conflict", "This Idempotency-Key was already used with another agent.");
     }
@@ -80,7 +81,7 @@ export class Runner {
   async fork(original: string, id: string, choices: Choices): Promise<SessionSummary> {
     const { agent, cwd } = writable(await this.catalog.get(original));
     if (!(await this.settings.store.get(id))) {
-      await this.#start(id, { ...choices, agent, cwd }, { reopen: original, fork: true });
+      await this.#start(id, { ...choices, agent, cwd }, { id, reopen: original, fork: true });
     }
     return this.catalog.get(id);
   }
@@ -118,7 +119,7 @@ export class Runner {
   async stop(id: string): Promise<void> {
     if (await this.#local(id)) return this.#free(id);
     const { owner } = await this.catalog.get(id);
-    if (owner !== undefined && !this.#unsaved.has(id)) throw notOwner(id, owner);
+    if (owner !== undefined) throw notOwner(id, owner);
   }
 
   async close(): Promise<void> {
@@ -142,7 +143,7 @@ export class Runner {
     return summary;
   }
 
-  async #start(id: string, launch: Launch, from: Pick<SessionOptions, "reopen" | "fork">): Promise<void> {
+  async #start(id: string, launch: Launch, from: Pick<SessionOptions, "id" | "reopen" | "fork">): Promise<void> {
     const { store, limits } = this.settings;
     const agent = agentNamed(this.settings, launch.agent);
     const options = await optionsFor(this.settings, agent, launch);
@@ -173,7 +174,6 @@ export class Runner {
       started: openSession(renamed(agent.adapter, launch.agent), {
         ...options,
         ...from,
-        id,
         store,
         signal,
         onEvent,

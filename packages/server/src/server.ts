@@ -1,7 +1,7 @@
 import { TurnwiseError } from "@turnwise/core";
 import { type Context, Hono } from "hono";
-import { bodyLimit } from "hono/body-limit";
 import { cors } from "hono/cors";
+import { parseJson, readText } from "./body.ts";
 import { Catalog } from "./catalog.ts";
 import { check, errorResponse, quote } from "./errors.ts";
 import { Feeds } from "./feeds.ts";
@@ -83,15 +83,10 @@ function createApp(settings: Settings, prefix: string, routes: Route[]): Hono {
   const allowHeaders = ["Authorization", "Content-Type", "Idempotency-Key", "Last-Event-ID"];
   api.use(cors({ origin: origins, allowHeaders, allowMethods: ["GET", "POST", "PUT", "DELETE"], maxAge: 600 }));
   api.use(requireToken(token));
-  api.use(
-    bodyLimit({
-      maxSize: limits.bodyBytes,
-      onError: () =>
-        errorResponse(new TurnwiseError("too_large", `The body is over the limit of ${limits.bodyBytes} bytes.`)),
-    }),
-  );
 
-  for (const route of routes) api.on(route.method, route.path, (context) => serve(route, context, answers));
+  for (const route of routes) {
+    api.on(route.method, route.path, (context) => serve(route, context, answers, limits.bodyBytes));
+  }
   for (const path of new Set(routes.map((route) => route.path))) {
     const allowed = routes.flatMap((route) => (route.path === path ? [route.method] : [])).join(", ");
     api.all(path, ({ req }) => {
@@ -110,11 +105,11 @@ function createApp(settings: Settings, prefix: string, routes: Route[]): Hono {
   return app;
 }
 
-async function serve(route: Route, { req }: Context, answers: Answers): Promise<Response> {
+async function serve(route: Route, { req }: Context, answers: Answers, bodyBytes: number): Promise<Response> {
   const params: Record<string, string> = req.param();
   if (params.id !== undefined) check(idSchema, params.id, "session's id");
   const query = route.query && check(route.query, req.query(), "query");
-  const text = route.method === "GET" ? "" : await req.text().catch(cutShort);
+  const text = route.method === "GET" ? "" : await readText(req.raw, bodyBytes);
   const body = route.body && check(route.body, route.text ? text : parseJson(text), "body");
   const key =
     route.method === "GET" ? undefined : check(idSchema.optional(), req.header("idempotency-key"), "Idempotency-Key");
@@ -126,18 +121,6 @@ async function serve(route: Route, { req }: Context, answers: Answers): Promise<
     status: route.status ?? 200,
     headers: { "Cache-Control": "no-store", "X-Content-Type-Options": "nosniff" },
   });
-}
-
-function cutShort(cause: unknown): never {
-  throw new TurnwiseError("invalid_argument", "The body could not be read to its end.", { cause });
-}
-
-function parseJson(text: string): unknown {
-  try {
-    return text.trim() === "" ? {} : JSON.parse(text);
-  } catch (cause) {
-    throw new TurnwiseError("invalid_argument", `The body is not JSON. ${(cause as SyntaxError).message}`, { cause });
-  }
 }
 
 function answerFailure(error: unknown, { onError }: Settings): Response {

@@ -43,7 +43,11 @@ export class EventStream {
   #waiting = false;
   /** The reader was up to date once, so a full queue is its own slowness and not a long history. */
   #caughtUp = false;
+  /** The store is being read for the reader, who may ask again meanwhile. */
+  #reading = false;
   #ended = false;
+  /** The stored events after `seq`. The store reads ahead, so starting afresh each time would read some many times. */
+  #stored: AsyncIterator<SessionEvent> | undefined;
 
   constructor(
     private readonly source: Source,
@@ -68,7 +72,10 @@ export class EventStream {
 
   offer(chunk: Chunk): void {
     if (this.#queuedBytes > this.lagBytes) {
-      if (this.#caughtUp) return this.end();
+      if (this.#caughtUp) {
+        this.end();
+        return;
+      }
       this.#queue = [];
       this.#queuedBytes = 0;
     }
@@ -94,6 +101,7 @@ export class EventStream {
   }
 
   #serve(): void {
+    if (this.#reading) return;
     this.#waiting = false;
     while (this.#queue[0] && this.#queue[0].last <= this.seq) this.#take(1);
     const next = this.#queue[0];
@@ -103,12 +111,15 @@ export class EventStream {
       );
       const chunks = this.#take(gap < 0 ? this.#queue.length : gap);
       const bytes = chunks.length === 1 ? next.bytes : Buffer.concat(chunks.map((chunk) => chunk.bytes));
+      this.#stored = undefined;
       this.#caughtUp = true;
       this.#send(bytes, (chunks.at(-1) ?? next).last);
     } else if (this.seq < this.source.head) {
       const through = next ? (next.first > this.seq ? next.first - 1 : next.last) : this.source.head;
+      this.#reading = true;
       this.#catchUp(through).catch((error) => this.end(error));
     } else {
+      this.#stored = undefined;
       this.#caughtUp = true;
       this.#waiting = true;
     }
@@ -117,13 +128,19 @@ export class EventStream {
   async #catchUp(through: number): Promise<void> {
     let frames = "";
     let last = this.seq;
-    for await (const event of this.source.read(last)) {
-      frames += frameOf(this.source.logId, event);
-      last = event.seq;
-      if (last >= through || frames.length >= CATCH_UP_LENGTH) break;
+    while (last < through && frames.length < CATCH_UP_LENGTH && !this.#ended) {
+      const isFresh = this.#stored === undefined;
+      this.#stored ??= this.source.read(last)[Symbol.asyncIterator]();
+      const { done, value } = await this.#stored.next();
+      if (done && isFresh) return this.end();
+      if (done) this.#stored = undefined;
+      else {
+        frames += frameOf(this.source.logId, value);
+        last = value.seq;
+      }
     }
-    if (frames === "") this.end();
-    else if (!this.#ended) this.#send(encoder.encode(frames), last);
+    this.#reading = false;
+    if (!this.#ended) this.#send(encoder.encode(frames), last);
   }
 
   #take(count: number): Chunk[] {
@@ -143,6 +160,7 @@ export class EventStream {
     this.#ended = true;
     this.#waiting = false;
     this.#queue = [];
+    this.#stored = undefined;
     this.onEnd(error);
   }
 }

@@ -83,8 +83,10 @@ export function readRoutes(settings: Settings, catalog: Catalog, runner: Runner,
       result: eventSchema,
       stream: true,
       handle: async ({ params, query, request }) => {
+        // Hono's Node adapter makes the signal when it is first read, and it would miss a reader that left before that.
+        const { signal, method, headers } = request;
         const session = runner.checkSaved(await catalog.get(params.id));
-        return feeds.open(session, request.headers.get("last-event-id") || query.after, request);
+        return feeds.open(session, headers.get("last-event-id") || query.after, { signal, method });
       },
     }),
   ];
