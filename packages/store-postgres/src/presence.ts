@@ -49,9 +49,10 @@ export class Presence {
   async isLeased(token: string): Promise<boolean> {
     if (this.#tokens.has(token)) return true;
     // The grace counts only if the server was up for all of it.
-    for (let before: string | undefined; ; await sleep(this.graceMs)) {
+    let missed: { at: number; serverStart: string } | undefined;
+    for (; ; await sleep(Math.min(this.graceMs, RECONNECT_PAUSE_MS))) {
       const [found] = await this.db.use(async (query, again) => {
-        if (again) before = undefined;
+        if (again) missed = undefined;
         return query<[boolean, string]>(
           `SELECT expires > now() AND NOT pg_try_advisory_xact_lock_shared(hashtextextended(token, 0)),
              pg_postmaster_start_time()::text
@@ -60,10 +61,9 @@ export class Presence {
         );
       });
       if (!found || found[0]) return found !== undefined;
-      if (before === found[1]) break;
-      before = found[1];
+      if (missed?.serverStart !== found[1]) missed = { at: performance.now(), serverStart: found[1] };
+      else if (performance.now() - missed.at >= this.graceMs) return false;
     }
-    return false;
   }
 
   watch(id: string, wake: () => void): () => void {
