@@ -1,6 +1,7 @@
-import { mkdirSync, realpathSync, writeFileSync } from "node:fs";
+import { mkdirSync, realpathSync, statSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, isAbsolute, join } from "node:path";
+import { TurnwiseError } from "@turnwise/core";
 
 function dataFolder(): string {
   const { LOCALAPPDATA, XDG_DATA_HOME } = process.env;
@@ -23,5 +24,7 @@ export function prepareFile(path: string): string {
   } catch (error) {
     if ((error as NodeJS.ErrnoException).code !== "EEXIST") throw error;
   }
+  if (!statSync(path).isFile())
+    throw new TurnwiseError("invalid_argument", `${path} is not a file, as a store must be.`);
   return realpathSync(path);
 }

@@ -58,6 +58,8 @@ export async function migrate(db: Connection, migrations: readonly string[] = MI
   const version = await db.use(() => versionOf(db, migrations.length));
   await db.use(() => {
     if (version === 0) db.exec("PRAGMA auto_vacuum = INCREMENTAL");
+    // A deleted session's whole pages are cut off the file. This blanks its rows in the pages that stay.
+    db.exec("PRAGMA secure_delete = FAST");
     db.exec(`PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = ${WAL_BYTES_KEPT}`);
   });
   if (version === migrations.length) return;

@@ -67,8 +67,10 @@ describe.each(transcripts)("%s", (_name, original) => {
     const state = new SessionState();
     for (const event of log) state.apply(eventSchema.parse(event));
     expect(await store.snapshot(id)).toEqual(state.snapshot());
-    const rewinds = log.filter(({ type }) => type === "turns.rewound");
-    if (!/rewind/.test(original)) expect([rewinds, checkEvents(log)]).toEqual([[], []]);
+    expect(checkEvents(log)).toEqual([]);
+    // Unless the agent itself went back, only a turn that was half written is ever read again.
+    const rewound = log.filter(({ type, turnIds }) => type === "turns.rewound" && turnIds.length > 1);
+    if (!/rewind/.test(original)) expect(rewound).toEqual([]);
   });
 });
 

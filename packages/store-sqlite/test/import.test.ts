@@ -85,6 +85,23 @@ test("a turn that was cut short is completed in place", async () => {
   ]);
 });
 
+test("a last turn that later rows put in another light is read again", async () => {
+  const call = { type: "item", kind: "command", id: "c", command: "make" };
+  const before = [turn(1, "a"), begin(2, "b"), call].flat();
+  const { store, save, load, prompts } = await setUp(before, {
+    type: "item.end",
+    id: "c",
+    status: "failed",
+    error: "?",
+  });
+  await load();
+  save(before, { type: "item.end", id: "c", status: "interrupted" }, end, turn(3, "c"));
+  await load();
+  expect(await prompts()).toEqual(["a 1", "b 2", "c 3"]);
+  const { item } = await store.item("test-s", "c");
+  expect([item.status, item.error]).toEqual(["interrupted", undefined]);
+});
+
 test("turns that the agent has since abandoned are rewound", async () => {
   const { save, load, prompts } = await setUp(turn(1, "a"), turn(2, "b"), turn(3, "c"));
   await load();

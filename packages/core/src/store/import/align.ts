@@ -39,7 +39,7 @@ function counterpart(live: Turn, fresh: Turn[], next: number): [from: number, to
   return [next, prompt !== undefined && promptsOf(live).includes(prompt) ? next + 1 : next];
 }
 
-export function align({ head, outline, imported }: Stored, fresh: Turn[]): Alignment {
+export function align({ head, outline, imported, retracted }: Stored, fresh: Turn[]): Alignment {
   const turns = outline.threads[0]?.turns ?? [];
   const lastLive = turns.findLastIndex(({ id }) => !imported.has(id));
   const pairs: Alignment["pairs"] = [];
@@ -47,7 +47,9 @@ export function align({ head, outline, imported }: Stored, fresh: Turn[]): Align
   for (const [index, turn] of turns.entries()) {
     if (imported.has(turn.id)) {
       const candidate = fresh[next];
-      if (candidate && continues(turn, candidate, index > lastLive)) {
+      // A last turn that was read half-way may have been misread, as when a stopped command looked like a failed one.
+      const misread = index === turns.length - 1 && turn.items.some(({ id }) => retracted.has(id));
+      if (candidate && !misread && continues(turn, candidate, index > lastLive)) {
         pairs.push([turn, candidate]);
         next++;
         continue;

@@ -17,6 +17,8 @@ export interface Stored {
   imported: Set<string>;
   /** By item id, the fields that the transcript now has another value for. */
   stale: Map<string, string[]>;
+  /** The ids of the items with a field that the transcript no longer gives them, which no event can take away. */
+  retracted: Set<string>;
 }
 
 /** The fields of `fresh` that differ in `known`, of those that an event can change. */
@@ -33,6 +35,7 @@ export async function readStored(driver: StoreDriver, head: Head, spool: Spool):
   const parts: Placed[] = [];
   const imported = new Set<string>();
   const stale = new Map<string, string[]>();
+  const retracted = new Set<string>();
   for (let below: string | undefined = END; below !== undefined; ) {
     const query: { before: string; limit: number; bodies: true } = {
       before: below,
@@ -44,8 +47,12 @@ export async function readStored(driver: StoreDriver, head: Head, spool: Spool):
       const { part } = placed;
       if (part.kind === "turn" && part.imported) imported.add(part.turn.id);
       if (part.kind === "item") {
-        const fields = differing(part.item, spool.item(part.item.id) ?? {});
-        if (fields.length > 0) stale.set(part.item.id, fields);
+        const fresh = spool.item(part.item.id) ?? part.item;
+        const fields = differing(part.item, fresh);
+        if (fields.length > 0) stale.set(fresh.id, fields);
+        // A subagent has less to it once its file is deleted, and then keeps what it had.
+        if (fresh.kind !== "subagent" && Object.keys(part.item).some((field) => !(field in fresh)))
+          retracted.add(fresh.id);
         part.item = outlineOf(part.item);
       }
       parts.push(placed);
@@ -53,5 +60,5 @@ export async function readStored(driver: StoreDriver, head: Head, spool: Spool):
     below = found[ROWS_PER_READ - 1]?.position;
     await new Promise((resolve) => setImmediate(resolve));
   }
-  return { head, outline: assemble(head, parts.reverse()), imported, stale };
+  return { head, outline: assemble(head, parts.reverse()), imported, stale, retracted };
 }
