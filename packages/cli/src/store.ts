@@ -1,6 +1,10 @@
+import { existsSync } from "node:fs";
 import { TurnwiseError } from "@turnwise/core";
 import type { SessionSummary, Store, StoreOptions } from "@turnwise/core/store";
 import type { StoreFlags } from "./flags.ts";
+import { oneLine } from "./view/text.ts";
+
+const SCHEME = /^([a-z][\w+.-]+):\/\//i;
 
 /** Opens the store that `--store` names, and closes it when `use` is done. */
 export async function withStore<Result>(
@@ -15,8 +19,17 @@ export async function withStore<Result>(
   }
 }
 
+/** Like `withStore`, for a command that adds nothing: a mistyped path is pointed out, and no file is made there. */
+export function withExistingStore<Result>(flags: StoreFlags, use: (store: Store) => Promise<Result>): Promise<Result> {
+  const { store: place } = flags;
+  if (typeof place !== "string" || place === "" || SCHEME.test(place) || existsSync(place))
+    return withStore(flags, use);
+  process.stderr.write(`turnwise: warning: there is no store at ${oneLine(place, 1000)}\n`);
+  return withStore({ store: ":memory:" }, use);
+}
+
 async function openStore(place: string | undefined, owner: string | undefined): Promise<Store> {
-  const scheme = /^([a-z][\w+.-]+):\/\//i.exec(place ?? "")?.[1];
+  const scheme = SCHEME.exec(place ?? "")?.[1];
   if (place === undefined || scheme === undefined) {
     return (await import("@turnwise/store-sqlite")).openSqliteStore({ path: place, owner });
   }
@@ -41,14 +54,17 @@ export async function* listAll(
   } while (cursor !== undefined);
 }
 
-/** The session with this id, or the only one whose id starts so. */
+/** The session with this id, or the only one whose id, or whose agent's own id for it, starts so. */
 export async function findSession(store: Store, id: string): Promise<SessionSummary> {
   const exact = await store.get(id);
   if (exact) return exact;
-  const found: SessionSummary[] = [];
-  if (id !== "")
-    for await (const session of listAll(store, {})) if (session.id.startsWith(id) && found.push(session) > 1) break;
-  const [first, second] = found;
+  const byId: SessionSummary[] = [];
+  const byAgentsId: SessionSummary[] = [];
+  for await (const session of id === "" ? [] : listAll(store, {})) {
+    if (session.id.startsWith(id) && byId.push(session) > 1) break;
+    if (session.agentSessionId?.startsWith(id)) byAgentsId.push(session);
+  }
+  const [first, second] = byId.length > 0 ? byId : byAgentsId;
   if (first && second) throw new TurnwiseError("invalid_argument", `"${id}" could mean ${first.id} or ${second.id}.`);
   if (first) return first;
   throw new TurnwiseError("not_found", `There is no session "${id}". \`turnwise sessions\` lists them.`);

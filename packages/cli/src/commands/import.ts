@@ -1,4 +1,6 @@
-import { stat } from "node:fs/promises";
+import { mkdtemp, rm, stat } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { claudeImporter } from "@turnwise/adapter-claude";
 import { codexImporter } from "@turnwise/adapter-codex";
 import { ompImporter, piImporter } from "@turnwise/adapter-omp";
@@ -14,7 +16,14 @@ import { count, oneLine } from "../view/text.ts";
 
 const IMPORTERS = [claudeImporter, codexImporter, ompImporter, piImporter];
 
-function tell(result: ImportResult, quiet: boolean): void {
+type ImportFlags = StoreFlags & OutputFlags & { dryRun?: boolean };
+
+/** A dry run doesn't look at the store, so it can't tell what would be new. */
+function outcomeOf(result: ImportResult, { dryRun }: ImportFlags): string {
+  return dryRun && "id" in result ? "found" : result.outcome;
+}
+
+function tell(result: ImportResult, flags: ImportFlags): void {
   const { stdout, stderr } = process;
   if (!("id" in result)) {
     if (result.outcome === "failed")
@@ -24,46 +33,58 @@ function tell(result: ImportResult, quiet: boolean): void {
   for (const diagnostic of result.skipped) stderr.write(`${warning(diagnostic)}\n`);
   const untold = result.skippedCount - result.skipped.length;
   if (untold > 0) stderr.write(`turnwise: warning: and ${count(untold, "more line")}\n`);
-  if (!quiet) stdout.write(`${result.outcome.padEnd(9)} ${oneLine(result.id)}  ${oneLine(result.path, 1000)}\n`);
+  if (flags.json || flags.events) return;
+  stdout.write(`${outcomeOf(result, flags).padEnd(9)} ${oneLine(result.id)}  ${oneLine(result.path, 1000)}\n`);
 }
 
-async function store(into: Store, path: string, flags: OutputFlags, isFolder: boolean): Promise<number> {
+function sumUp(results: ImportResult[], flags: ImportFlags): string {
+  const outcomes = results.map((result) => outcomeOf(result, flags));
+  const counts = ["found", "created", "updated", "unchanged", "ignored", "failed"].flatMap((outcome) => {
+    const { length } = outcomes.filter((each) => each === outcome);
+    const why = outcome === "ignored" ? " (a subagent's, which comes with its parent, or no transcript)" : "";
+    return length > 0 ? `${length} ${outcome}${why}` : [];
+  });
+  return `${count(results.length, "file")}: ${counts.join(", ")}${flags.dryRun ? ". Nothing was stored." : ""}\n`;
+}
+
+async function store(into: Store, path: string, flags: ImportFlags, isFolder: boolean): Promise<number> {
   const { stderr } = process;
   const progress = (text: string): unknown =>
-    stderr.isTTY && stderr.write(`\r\x1b[K${oneLine(text, stderr.columns - 1)}`);
+    stderr.isTTY && stderr.write(`\r\x1b[K${oneLine(text, (stderr.columns || 80) - 1)}`);
   const results = await abortable((signal) =>
     importTranscript(into, IMPORTERS, path, {
       signal,
       onProgress({ done, total, path: file, result }) {
         progress(result ? "" : `${done + 1} of ${total}: ${file}`);
-        if (result) tell(result, flags.json === true || flags.events === true);
+        if (result) tell(result, flags);
       },
     }),
   ).finally(() => progress(""));
 
-  const ids = results.flatMap((result) => ("id" in result ? [result.id] : []));
+  // One conversation can lie in several files, as Codex's does after a rewind.
+  const ids = new Set(results.flatMap((result) => ("id" in result ? [result.id] : [])));
   for (const id of ids) {
     if (flags.events) for await (const event of into.events(id)) printJson(event);
     else if (flags.json) printJson(await into.snapshot(id));
   }
-  const outcomes = ["created", "updated", "unchanged", "ignored", "failed"];
-  const counts = outcomes.map(
-    (outcome) => `${results.filter((result) => result.outcome === outcome).length} ${outcome}`,
-  );
-  if (isFolder) stderr.write(`${count(results.length, "file")}: ${counts.join(", ")}\n`);
+  if (isFolder && results.length > 0) stderr.write(sumUp(results, flags));
   if (results.some(({ outcome }) => outcome === "failed")) return EXIT.broken;
-  if (ids.length > 0) return EXIT.success;
+  if (ids.size > 0) return EXIT.success;
   throw new TurnwiseError("not_found", `${path} holds no transcript of a session.`);
 }
 
-export async function importPath(
-  path: string,
-  flags: StoreFlags & OutputFlags & { dryRun?: boolean },
-): Promise<number> {
+/** A throw-away store finds a folder's sessions just as the real one would. It is a file, since they may be large. */
+async function tryFolder(path: string, flags: ImportFlags): Promise<number> {
+  const scratch = await mkdtemp(join(tmpdir(), "turnwise-"));
+  const trial = withStore({ store: join(scratch, "trial.db") }, (into) => store(into, path, flags, true));
+  // Windows can't remove a database until its process has let go of it, which is no reason to fail.
+  return trial.finally(() => rm(scratch, { recursive: true }).catch(() => {}));
+}
+
+export async function importPath(path: string, flags: ImportFlags): Promise<number> {
   const isFolder = (await stat(path).catch(() => undefined))?.isDirectory() === true;
   if (!flags.dryRun) return withStore(flags, (into) => store(into, path, flags, isFolder));
-  // A store that is never written to disk finds a folder's sessions just as a real one would.
-  if (isFolder) return withStore({ store: ":memory:" }, (into) => store(into, path, flags, isFolder));
+  if (isFolder) return tryFolder(path, flags);
   printFinal(await readTranscript(IMPORTERS, path, { onEvent: eventPrinter(flags) }), flags);
   return EXIT.success;
 }

@@ -5,8 +5,7 @@ import type { SessionSummary, Store } from "@turnwise/core/store";
 import { EXIT } from "../exit.ts";
 import type { OutputFlags, StoreFlags } from "../flags.ts";
 import { abortable } from "../signals.ts";
-import { findSession, listAll, withStore } from "../store.ts";
-import { toMarkdown } from "../view/markdown.ts";
+import { findSession, listAll, withExistingStore } from "../store.ts";
 import { printFinal, printJson, watch } from "../view/output.ts";
 import { jsonLine, oneLine, table } from "../view/text.ts";
 import { printTree } from "../view/tree.ts";
@@ -24,7 +23,7 @@ export function sessions(
   words: string[],
   flags: StoreFlags & { agent?: string; limit: number; json?: boolean },
 ): Promise<number> {
-  return withStore(flags, async (store) => {
+  return withExistingStore(flags, async (store) => {
     const found: SessionSummary[] = [];
     const query = { search: words.join(" ") || undefined, agent: flags.agent };
     for await (const session of listAll(store, query)) if (found.push(session) > flags.limit) break;
@@ -53,7 +52,7 @@ async function follow(store: Store, id: string, flags: OutputFlags, signal: Abor
 }
 
 export function show(given: string, flags: StoreFlags & OutputFlags & { follow?: boolean }): Promise<number> {
-  return withStore(flags, async (store) => {
+  return withExistingStore(flags, async (store) => {
     const { id } = await findSession(store, given);
     if (flags.events) for await (const event of flags.follow ? store.follow(id) : store.events(id)) printJson(event);
     else if (flags.follow) await abortable((signal) => follow(store, id, flags, signal));
@@ -67,9 +66,9 @@ export function exportSession(
   flags: StoreFlags & { format?: string; output?: string },
 ): Promise<number> {
   const { output, format = /\.(md|markdown)$/i.test(output ?? "") ? "markdown" : "json" } = flags;
-  return withStore(flags, async (store) => {
+  return withExistingStore(flags, async (store) => {
     const snapshot = await store.snapshot((await findSession(store, given)).id);
-    const text = format === "json" ? jsonLine(snapshot) : toMarkdown(snapshot);
+    const text = format === "json" ? jsonLine(snapshot) : (await import("../view/markdown.ts")).toMarkdown(snapshot);
     if (output === undefined) process.stdout.write(text);
     else {
       await writeFile(output, text).catch((cause: Error) => {
@@ -81,10 +80,12 @@ export function exportSession(
 }
 
 export function remove(ids: string[], flags: StoreFlags): Promise<number> {
-  return withStore(flags, async (store) => {
-    // All are found first, so that one mistyped id deletes nothing.
-    const found = await Promise.all(ids.map(async (id) => (await findSession(store, id)).id));
-    for (const id of new Set(found)) {
+  return withExistingStore(flags, async (store) => {
+    // All are checked first, so that one mistyped id deletes nothing.
+    const found = await Promise.all(ids.map((id) => findSession(store, id)));
+    const running = found.find(({ owner }) => owner);
+    if (running) throw new TurnwiseError("conflict", `Session "${running.id}" is running in ${running.owner?.name}.`);
+    for (const id of new Set(found.map((session) => session.id))) {
       await store.delete(id);
       process.stdout.write(`Deleted ${oneLine(id)}\n`);
     }

@@ -1,6 +1,11 @@
 import type { Item, Snapshot, Thread } from "@turnwise/core";
+import MarkdownIt, { type Token } from "markdown-it";
 import { describeItem, describeTurn } from "./describe.ts";
 import { oneLine, printable } from "./text.ts";
+
+const parser = new MarkdownIt({ html: true });
+/** Longer or deeper than this, a message is not parsed, or not to its end. */
+const [MAX_LENGTH, MAX_DEPTH] = [1_000_000, 50];
 
 /** A code block that nothing in `text` can close. */
 function fenced(text: string, language = ""): string {
@@ -13,19 +18,38 @@ function literal(text: string): string {
   return text.replace(/[\\`*_[\]<>&#!|~]/g, "\\$&");
 }
 
-/** A message is Markdown already, and stays so. It is quoted, so that a fence that it leaves open ends with it. */
+function isActive({ type, level, children }: Token): boolean {
+  return type.startsWith("html") || type === "image" || level > MAX_DEPTH || children?.some(isActive) === true;
+}
+
+/** Whether a viewer would run, hide or fetch some of this. A link's definition reaches into other messages. */
+function hasEffects(markdown: string): boolean {
+  if (!/[<[]/.test(markdown)) return false;
+  const found: { references?: object } = {};
+  return markdown.length > MAX_LENGTH || parser.parse(markdown, found).some(isActive) || found.references !== undefined;
+}
+
+/**
+ * A message is Markdown already, and stays so unless it holds HTML or an image. It is quoted, so that a fence that it
+ * leaves open ends with it.
+ */
 function message(text: string): string {
-  return quoted(printable(text).trim());
+  const markdown = quoted(printable(text).trim());
+  return hasEffects(markdown) ? fenced(text.trim(), "markdown") : markdown;
 }
 
 function quoted(text: string): string {
-  return text.replace(/^/gm, "> ").replace(/^> $/gm, ">");
+  return text
+    .split("\n")
+    .map((line) => (line === "" ? ">" : `> ${line}`))
+    .join("\n");
 }
 
 function blocksOf(item: Item, threads: Map<string, Thread>): string[] {
   const { title, notes } = describeItem(item);
   const status = item.status === "running" ? [...notes, "running"] : notes;
-  const heading = (text: string): string => `**${literal(text)}**${status.length > 0 ? ` (${status.join(", ")})` : ""}`;
+  const heading = (text: string): string =>
+    `**${literal(text)}**${status.length > 0 ? ` (${literal(status.join(", "))})` : ""}`;
   switch (item.kind) {
     case "user":
       return [heading("User"), message(item.text)];
