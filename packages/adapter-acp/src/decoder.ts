@@ -120,7 +120,7 @@ export class AcpDecoder implements Decoder {
     if (method === "session/prompt" || method === STEER) {
       this.#link.sessionId ??= stringOf(params.sessionId);
       turns.sent(String(id), params, method === STEER);
-    } else handshake.sent(String(id), method, params);
+    } else handshake.sent(String(id), method);
   }
 
   #cancelled(sessionId: unknown): void {
@@ -133,7 +133,9 @@ export class AcpDecoder implements Decoder {
   }
 
   #answered(message: Fields): void {
-    const { id, result, error } = message;
+    const { result, error } = message;
+    // An agent that can't read a request answers with no id. The handshake has only one request open at a time.
+    const id = message.id ?? (error && !this.#conversation.handshake.ready ? [...this.#sent.keys()].at(-1) : undefined);
     const response =
       error == null ? { result } : { error: this.#conversation.handshake.withLoginHint(failureOfRpc(error)) };
     const request = isRpcId(id) ? this.#sent.get(id) : undefined;

@@ -7,6 +7,8 @@ import type { Turns } from "./turns.ts";
 import { type Fields, fieldsOf, stringOf } from "./values.ts";
 import { readInitialized, readNewSession } from "./wire.ts";
 
+const CONTINUES = /^session\/(?:load|resume|fork)$/;
+
 /** Initialize, log in, get a session, and apply the app's model and mode: one request after the other. */
 export class Handshake {
   readonly #link: Link;
@@ -35,9 +37,10 @@ export class Handshake {
   }
 
   /** The host wrote one of the handshake's requests. */
-  sent(id: string, method: string, params: Fields): void {
+  sent(id: string, method: string): void {
     if (method === "initialize") this.#link.run = id;
-    else if (method === "session/load" || (method === "session/resume" && params.replayFrom)) this.#turns.replay(true);
+    // Only a load must replay, but some agents do on a resume or a fork too.
+    else if (CONTINUES.test(method)) this.#turns.replay(true);
   }
 
   /** The agent answered one of them. Whatever goes wrong here ends the session. */
@@ -103,7 +106,7 @@ export class Handshake {
     if (error.code === "auth_required") return error;
     if (method === "authenticate" || method === "auth/login")
       return this.withLoginHint({ ...error, code: "auth_required" });
-    if (/^session\/(load|resume|fork)$/.test(method)) return lost(params, error.message);
+    if (CONTINUES.test(method)) return lost(params, error.message);
     return { ...error, message: `The agent refused ${method}: ${error.message}` };
   }
 

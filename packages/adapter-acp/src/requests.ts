@@ -130,6 +130,7 @@ export class Requests {
     if (!pending) return;
     const outcome = outcomeOf(pending, fieldsOf(result));
     if (outcome === "denied" && pending.call && pending.fact.kind === "approval") pending.call.denied = true;
+    if (pending.call && (outcome === "denied" || outcome === "cancelled")) this.#calls.refused(pending.call);
     this.#close(pending, outcome);
   }
 

@@ -27,17 +27,17 @@ export const cancel = host({ method: "session/cancel", params: { sessionId: "s" 
 export const done = (id, stopReason = "end_turn", more = {}) => ({ id, result: { stopReason, ...more } });
 
 /** Replays messages that follow a handshake. */
-export function play(messages, { version = 1, session = {}, options = {} } = {}) {
+export function play(messages, { version = 1, session = {}, options = {}, handshake = true } = {}) {
   const events = [];
   const onEvent = (event) => events.push(event);
   const player = createPlayer(acp({ command: "none", ...options }), { cwd: CWD }, { onEvent });
-  const handshake = [
+  const opening = [
     host({ id: "i", method: "initialize", params: {} }),
     { id: "i", result: { protocolVersion: version } },
     host({ id: "n", method: "session/new", params: {} }),
     { id: "n", result: { sessionId: "s", ...session } },
   ];
-  for (const [t, message] of [...handshake, ...messages].entries()) {
+  for (const [t, message] of [...(handshake ? opening : []), ...messages].entries()) {
     player.push({
       t,
       ch: message.host ? "in" : "out",

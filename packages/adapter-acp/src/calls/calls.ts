@@ -86,6 +86,16 @@ export class Calls {
     return call;
   }
 
+  /**
+   * The host did not allow a call, so the agent may never announce it. It gets its item from the request, unless a
+   * running call may be the same one under another id.
+   */
+  refused({ session, early, turn, thread }: Call): void {
+    if (!early?.kind || turn !== session.turn) return;
+    for (const call of this.#running.values()) if (call.thread === thread) return;
+    this.update(session, { toolCallId: early.toolCallId }, false);
+  }
+
   /** The thread of the subagent that made this update, where it comes on its parent's session with a pointer. */
   ownerOf(session: Thread, update: { _meta?: unknown }): Thread {
     const parent = session.calls.get(stringOf(claudeMeta(update).parentToolUseId) ?? "")?.item;
