@@ -47,6 +47,13 @@ test.each([
   ]);
 });
 
+test("a write to a device is a call of that tool", () => {
+  const rawInput = { path: "xd://github", content: "{}" };
+  expect(turn([call({ kind: "execute", title: "Open an issue", rawInput })]).items).toMatchObject([
+    { kind: "tool", name: "github" },
+  ]);
+});
+
 test("a failed tool has an error and no output", () => {
   const [item] = turn([call({ kind: "read", title: "Read a" }), patch({ status: "failed", rawOutput: "Gone" })]).items;
   expect(item).toMatchObject({ name: "read", title: "Read a", status: "failed", error: "Gone" });

@@ -201,6 +201,21 @@ describe("wrappers", () => {
     });
   });
 
+  test("a screen dump that is full, or a note of a full buffer, sets `truncated`", () => {
+    const displayed = (shown) =>
+      command([
+        call({ kind: "execute", title: "x", content: [block("[current working directory /p]")] }),
+        completed({ content: [block(shown)] }),
+      ]);
+    const dump = (rows) => Array(rows).fill("1".padEnd(80)).join("\n").trim();
+    expect(displayed(dump(1998)).truncated).toBe(false);
+    expect(displayed(dump(2000)).truncated).toBe(true);
+    expect(displayed("tail\n[GEMINI_CLI_WARNING: Output truncated. The limit is 16MB.]")).toMatchObject({
+      output: "tail",
+      truncated: true,
+    });
+  });
+
   test("a window that has moved on sets `truncated`", () => {
     const messages = [echoing("x"), patch(timed("start\n")), patch(timed("later\n".repeat(8000))), cancel];
     expect(command(messages).truncated).toBe(true);

@@ -22,7 +22,9 @@ function identityOf(update: ToolCall): { name: string | undefined; server?: stri
   const input = fieldsOf(update.rawInput);
   if (typeof input.server === "string" && typeof input.tool === "string" && "arguments" in input)
     return { name: input.tool, server: input.server, input: input.arguments };
-  const name = update.name ?? stringOf(claudeMeta(update).toolName);
+  // Oh My Pi runs most tools by a write to a device of the tool's name.
+  const device = update.kind === "execute" ? /^xd:\/\/([\w.-]+)$/.exec(stringOf(input.path) ?? "")?.[1] : undefined;
+  const name = device ?? update.name ?? stringOf(claudeMeta(update).toolName);
   const prefixed = /^mcp__(.+?)__(.+)$/.exec(name ?? "");
   if (prefixed) return { name: prefixed[2], server: prefixed[1] };
   const titled = name === undefined ? /^(\S+) \((\S+) MCP Server\)/.exec(update.title ?? "") : null;

@@ -99,7 +99,10 @@ export function readStatusLine(text: string): Reading | undefined {
 
 const STOPPED =
   /^(Command cancelled by user\.|Command was automatically cancelled because [^\n]*)(?:\n\nOutput before cancellation:\n|$)/;
+const BUFFER_NOTE = /\n\[GEMINI_CLI_WARNING: Output truncated\.[^\n]*\]$/;
 const SCREEN_COLUMNS = 80;
+/** A dump holds the screen's last 2,000 rows, of which the cursor's is empty and left out. */
+const SCREEN_ROWS = 1999;
 
 /** What a terminal UI would display for the command, which stands in for the output when there is none (Gemini). */
 export function readDisplay(text: string, failed: boolean): Reading {
@@ -108,14 +111,16 @@ export function readDisplay(text: string, failed: boolean): Reading {
   const silent = /^Command exited with code: (-?\d{1,10})$/.exec(text);
   if (silent) return { stdout: "", exit: fromText(silent[1]) };
   const stopped = STOPPED.exec(text);
-  return stopped ? { stdout: text.slice(stopped[0].length), error: stopped[1] } : { stdout: unpadded(text) };
+  if (stopped) return { stdout: text.slice(stopped[0].length), error: stopped[1] };
+  const [stdout, cut] = splitTail(text, BUFFER_NOTE);
+  return cut ? { stdout, truncated: true } : readScreen(text);
 }
 
 /** A dump of a screen has every row but the last filled with spaces to the screen's width. */
-function unpadded(text: string): string {
+function readScreen(text: string): Reading {
   const rows = text.split("\n");
   const filled = (row: string): boolean =>
     row.length === SCREEN_COLUMNS || (row.length > SCREEN_COLUMNS && /[^ -~]/.test(row));
-  if (rows.at(-1) === "" || !rows.slice(0, -1).every(filled)) return text;
-  return rows.length > 1 ? rows.map((row) => row.trimEnd()).join("\n") : text;
+  if (rows.length === 1 || rows.at(-1) === "" || !rows.slice(0, -1).every(filled)) return { stdout: text };
+  return { stdout: rows.map((row) => row.trimEnd()).join("\n"), truncated: rows.length >= SCREEN_ROWS };
 }
