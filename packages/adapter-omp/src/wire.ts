@@ -132,6 +132,15 @@ export function stringOf(value: unknown): string | undefined {
   return typeof value === "string" ? value : undefined;
 }
 
+/** An id, or a value for a message. `String` can throw on an object that came from JSON. */
+export function wordOf(value: unknown): string {
+  return typeof value === "string" || typeof value === "number" ? String(value) : "?";
+}
+
+export function wordsOf(value: unknown): string[] {
+  return Array.isArray(value) ? value.map(wordOf) : [];
+}
+
 export function numberOf(value: unknown): number | undefined {
-  return typeof value === "number" ? value : undefined;
+  return typeof value === "number" && Number.isFinite(value) ? value : undefined;
 }

@@ -145,8 +145,9 @@ export class Subagents {
 
   /** Whether the thread's subagent, or one above it, runs in the background. */
   inBackground(thread: Thread): boolean {
-    const child = this.#byThread.get(thread);
-    return child !== undefined && (child.background || this.inBackground(child.parent));
+    let child = this.#byThread.get(thread);
+    while (child && !child.background) child = this.#byThread.get(child.parent);
+    return child !== undefined;
   }
 
   /** A run begins. A child that has ended can be woken by a message. */
@@ -169,7 +170,7 @@ export class Subagents {
 
   /** A background job's result, which for a subagent is a `<task-result>` element. */
   delivered(jobId: string, text: string): void {
-    const tag = /<task-result id="([^"]*)"[^>\n]* status="([^"]*)"/.exec(text);
+    const tag = /<task-result id="([^"<]*)"[^<>\n]* status="([^"]*)"/.exec(text);
     const child = this.#byName.get(tag?.[1] ?? jobId);
     // Only a first run is a job, and its result can be read after a message has woken the child again.
     if (!child || child.runs > 1) return;
@@ -181,7 +182,7 @@ export class Subagents {
     const close = open ? text.lastIndexOf(`\n</${open[1]}>`) : -1;
     if (open && close >= 0)
       this.#summarize(child, text.slice(open.index + open[0].length, close), open[1] === "preview");
-    const reason = /<abort-reason>([^\n]*?)(?: — the agent is still live|<\/abort-reason>)/.exec(text)?.[1];
+    const reason = /<abort-reason>([^\n]{0,4096}?)(?: — the agent is still live|<\/abort-reason>)/.exec(text)?.[1];
     this.end(child, STATUSES.get(tag[2]) ?? "failed", reason);
   }
 

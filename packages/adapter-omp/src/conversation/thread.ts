@@ -11,6 +11,7 @@ import {
   stringOf,
   textOf,
   type WireUsage,
+  wordOf,
 } from "../wire.ts";
 import { Calls } from "./calls.ts";
 import type { Conversation } from "./conversation.ts";
@@ -52,9 +53,9 @@ export class Thread {
   readonly #conversation: Conversation;
   /** The id of the assistant message that is streaming. */
   #message: string | undefined;
-  #block: { index: number; id: string } | undefined;
-  /** The texts with which that message's blocks have ended, by index. */
-  readonly #ended = new Map<number, string>();
+  #block: { index: number; kind: TextKind; id: string } | undefined;
+  /** The texts with which that message's blocks have ended, by id. */
+  readonly #ended = new Map<string, string>();
   #compaction: string | undefined;
 
   constructor(conversation: Conversation, id?: string) {
@@ -75,19 +76,20 @@ export class Thread {
   /** More of one block. OMP's snapshots run ahead of its deltas, so only deltas are read until the block ends. */
   delta(kind: TextKind, index: number, delta: string): void {
     if (delta === "") return;
-    if (this.#block?.index !== index) {
+    if (this.#block?.index !== index || this.#block.kind !== kind) {
       this.#endBlock();
-      this.#block = { index, id: `${this.#messageId()}:${index}` };
+      this.#block = { index, kind, id: this.#blockId(kind, index) };
     }
     this.#conversation.report({ type: "text", id: this.#block.id, thread: this.id, kind, delta });
   }
 
   /** One block's whole text. */
   text(kind: TextKind, index: number, text: string, status: Ending["status"]): void {
-    if (text === "" || this.#ended.get(index) === text) return;
-    const id = `${this.#messageId()}:${index}`;
-    if (this.#block?.index === index) this.#block = undefined;
-    this.#ended.set(index, text);
+    if (text === "") return;
+    const id = this.#blockId(kind, index);
+    if (this.#ended.get(id) === text) return;
+    if (this.#block?.id === id) this.#block = undefined;
+    this.#ended.set(id, text);
     this.#conversation.report({ type: "item", id, thread: this.id, kind, text, status });
   }
 
@@ -101,7 +103,7 @@ export class Thread {
       else if (block.type === "thinking") this.text("reasoning", index, block.thinking ?? "", status);
       // The calls of a message that was cut short are not run.
       else if (block.type === "toolCall" && status === "completed" && block.id !== undefined && block.name) {
-        this.calls.open(block.id, block.name, block.arguments, block.intent, `${id}:${index}`);
+        this.calls.open(block.id, block.name, block.arguments, block.intent, this.#blockId("call", index));
       }
     }
     this.#endBlock(status);
@@ -137,7 +139,7 @@ export class Thread {
     const words = customType === PEER_MESSAGE ? stringOf(details.message) : undefined;
     if (customType === JOB_RESULT) this.#conversation.jobs.deliver(text, details);
     else if (words !== undefined && this.id !== undefined) this.user(id, { content: words });
-    else if (words !== undefined) this.notice(id, "info", `${details.from}: ${words}`, "peer_message");
+    else if (words !== undefined) this.notice(id, "info", `${wordOf(details.from)}: ${words}`, "peer_message");
     else if (display) this.notice(id, "info", text, customType);
   }
 
@@ -178,6 +180,11 @@ export class Thread {
 
   #messageId(): string {
     return this.#message ?? this.begin(this.#conversation.newId());
+  }
+
+  /** It has the kind in it, since after a lost frame the blocks of two messages can meet under one index. */
+  #blockId(kind: TextKind | "call", index: number): string {
+    return `${this.#messageId()}:${kind[0]}${index}`;
   }
 
   #endBlock(status: Ending["status"] = "completed"): void {

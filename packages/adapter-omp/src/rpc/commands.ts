@@ -3,7 +3,7 @@ import { type Command, type CommandOf, type DecoderContext, promptContent } from
 import { entryOf } from "../checkpoint.ts";
 import type { Conversation } from "../conversation/conversation.ts";
 import { failureOf } from "../failure.ts";
-import { type Fields, fieldsOf, listOf, numberOf, type Response, stringOf } from "../wire.ts";
+import { type Fields, fieldsOf, listOf, numberOf, type Response, stringOf, wordOf } from "../wire.ts";
 import type { Dialogs } from "./dialogs.ts";
 import type { Settings } from "./settings.ts";
 import type { Turns } from "./turns.ts";
@@ -95,7 +95,7 @@ export class Commands {
     const type = stringOf(command.type) ?? "";
     if (type === "extension_ui_response") dialogs.responded(command);
     if (type === "extension_ui_response" || type.startsWith("host_")) return;
-    const id = command.id === undefined ? conversation.newId() : String(command.id);
+    const id = command.id === undefined ? conversation.newId() : wordOf(command.id);
     this.#sent.set(id, command);
     settings.mode ??= stringOf(command.launchMode);
     if (type === "abort" || type === "abort_and_prompt") turns.aborting();

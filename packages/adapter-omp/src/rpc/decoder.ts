@@ -2,7 +2,17 @@ import { LIMITS } from "@turnwise/core";
 import { type Command, type Decoder, type DecoderContext, type Frame, parseLine } from "@turnwise/core/adapter";
 import { Conversation } from "../conversation/conversation.ts";
 import { needsLogin } from "../failure.ts";
-import { type Dialect, type Fields, fieldsOf, numberOf, readResponse, readSubagentPayload, stringOf } from "../wire.ts";
+import {
+  type Dialect,
+  type Fields,
+  fieldsOf,
+  numberOf,
+  readResponse,
+  readSubagentPayload,
+  stringOf,
+  wordOf,
+  wordsOf,
+} from "../wire.ts";
 import { Chunks } from "./chunks.ts";
 import { Commands } from "./commands.ts";
 import { Dialogs } from "./dialogs.ts";
@@ -93,7 +103,7 @@ export class RpcDecoder implements Decoder {
         this.#negotiate(message);
         break;
       case "prompt_result":
-        if (this.#turns.answered(String(message.id), message)) this.#commands.refresh();
+        if (this.#turns.answered(wordOf(message.id), message)) this.#commands.refresh();
         break;
       case "command_output":
         this.#turns.printed();
@@ -123,7 +133,7 @@ export class RpcDecoder implements Decoder {
       case "rpc_frame_error":
         this.#lost(
           "limit_exceeded",
-          `the agent dropped a ${message.originalType ?? "large"} frame: ${message.error}`,
+          `the agent dropped a ${stringOf(message.originalType) ?? "large"} frame: ${wordOf(message.error)}`,
           "",
         );
         break;
@@ -139,7 +149,7 @@ export class RpcDecoder implements Decoder {
       : [protocolVersion];
     const chunked = versions.includes(2);
     if (!chunked && protocolVersion !== 1) {
-      const message = `the agent speaks RPC version ${versions.join(", ")}, and turnwise speaks 1 and 2`;
+      const message = `the agent speaks RPC version ${wordsOf(versions).join(", ")}, and turnwise speaks 1 and 2`;
       this.#context.report({ type: "fatal", error: { code: "protocol_error", message } });
       return;
     }
@@ -152,7 +162,7 @@ export class RpcDecoder implements Decoder {
   #userInterface(request: Fields, now: number): void {
     const { root } = this.#conversation;
     const { method } = request;
-    if (method === "cancel") this.#dialogs.withdrawn(String(request.targetId));
+    if (method === "cancel") this.#dialogs.withdrawn(wordOf(request.targetId));
     else if (method === "open_url") {
       const text = [stringOf(request.instructions), stringOf(request.url)].filter(Boolean).join("\n");
       root.notice(this.#conversation.newId(), "info", text, "open_url");
@@ -170,7 +180,7 @@ export class RpcDecoder implements Decoder {
       type === "host_tool_call"
         ? { type: "host_tool_result", result: { content: [{ type: "text", text: error }] } }
         : { type: "host_uri_result", error };
-    this.#context.write(JSON.stringify({ id, isError: true, ...reply }));
+    this.#context.write(JSON.stringify({ id: wordOf(id), isError: true, ...reply }));
   }
 
   /** A frame is gone. If its start shows that a call or a turn waits for it, that ends all the same. */

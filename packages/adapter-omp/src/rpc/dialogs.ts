@@ -3,7 +3,7 @@ import { type CommandOf, type DecoderContext, wire } from "@turnwise/core/adapte
 import * as z from "zod";
 import type { Call } from "../conversation/calls.ts";
 import type { Conversation } from "../conversation/conversation.ts";
-import { type Fields, listOf, stringOf } from "../wire.ts";
+import { type Fields, listOf, stringOf, wordOf, wordsOf } from "../wire.ts";
 
 const readDialog = wire(
   z.object({
@@ -64,7 +64,7 @@ export class Dialogs {
     try {
       dialog = readDialog(frame);
     } catch (error) {
-      this.#respond(frame.id, { cancelled: true });
+      this.#respond(wordOf(frame.id), { cancelled: true });
       throw error;
     }
     if (this.#continue(dialog)) return;
@@ -88,7 +88,7 @@ export class Dialogs {
     const open = this.#open.get(id);
     if (!open) return;
     this.#open.delete(id);
-    const values = Array.isArray(response.rest) ? response.rest.map(String) : [];
+    const values = wordsOf(response.rest);
     if (open.question && values.length > 0) this.#rest = { question: open.question.text, values };
     const allowed = response.value === "Approve" || response.confirmed === true;
     const given = open.kind === "question" ? "answered" : allowed ? "allowed" : "denied";
@@ -147,7 +147,10 @@ export class Dialogs {
       text: stringOf(asked?.question) ?? title,
       header: stringOf(asked?.header),
       choices: options
-        .map((label, index) => ({ label: own ? label.replace(RECOMMENDED, "") : label, ...optionDetails?.[index] }))
+        .map((label, index) => ({
+          label: own ? label.replace(RECOMMENDED, "") : label,
+          description: optionDetails?.[index]?.description,
+        }))
         .filter(({ label }) => label !== OTHER),
       multiple: asked?.multi === true && method === "select",
       freeText: own || method !== "select",
@@ -181,7 +184,7 @@ export class Dialogs {
     return true;
   }
 
-  #respond(id: unknown, fields: Fields): void {
+  #respond(id: string, fields: Fields): void {
     this.#context.write(JSON.stringify({ type: "extension_ui_response", id, ...fields }));
   }
 }

@@ -10,6 +10,7 @@ import {
   readToolEvent,
   readToolResult,
   stringOf,
+  wordOf,
 } from "../wire.ts";
 import type { Turns } from "./turns.ts";
 
@@ -131,14 +132,18 @@ function maintenance(conversation: Conversation, thread: Thread, event: Fields, 
     thread.notice(conversation.newId(), level, text, code);
   switch (event.type) {
     case "auto_retry_start":
-      notice("warning", `Retry ${event.attempt} of ${event.maxAttempts}: ${event.errorMessage}`, "retry");
+      notice(
+        "warning",
+        `Retry ${wordOf(event.attempt)} of ${wordOf(event.maxAttempts)}: ${wordOf(event.errorMessage)}`,
+        "retry",
+      );
       turns?.continues(true);
       break;
     case "auto_retry_end":
       if (event.success === false && conversation.dialect === "omp") turns?.continues(false);
       break;
     case "retry_fallback_applied":
-      notice("warning", `Falling back from ${event.from} to ${event.to}`, "fallback");
+      notice("warning", `Falling back from ${wordOf(event.from)} to ${wordOf(event.to)}`, "fallback");
       break;
     case "auto_compaction_start":
     case "compaction_start":
@@ -160,11 +165,15 @@ function maintenance(conversation: Conversation, thread: Thread, event: Fields, 
       notice(event.level, stringOf(event.message) ?? "", stringOf(event.source));
       break;
     case "extension_error":
-      notice("error", `${event.extensionPath}: ${event.error}`, "extension_error");
+      notice("error", `${wordOf(event.extensionPath)}: ${wordOf(event.error)}`, "extension_error");
       break;
     default:
       if (NOISE.has(event.type)) break;
-      conversation.report({ type: "diagnostic", code: "unknown_message", message: `unknown event "${event.type}"` });
+      conversation.report({
+        type: "diagnostic",
+        code: "unknown_message",
+        message: `unknown event "${wordOf(event.type)}"`,
+      });
   }
 }
 

@@ -1,7 +1,7 @@
 import { type ConfigOption, type SlashCommand, TurnwiseError } from "@turnwise/core";
 import type { FactOf } from "@turnwise/core/adapter";
 import type { Conversation } from "../conversation/conversation.ts";
-import { type Dialect, type Fields, fieldsOf, listOf, numberOf, stringOf } from "../wire.ts";
+import { type Dialect, type Fields, fieldsOf, listOf, numberOf, stringOf, wordsOf } from "../wire.ts";
 
 type Info = Omit<FactOf<"info">, "type">;
 
@@ -95,7 +95,7 @@ export class Settings {
 
   /** pi lists a model's thinking levels on request. OMP's models carry theirs. */
   levels(levels: unknown): void {
-    this.#levels = Array.isArray(levels) ? levels.map(String) : [];
+    this.#levels = wordsOf(levels);
   }
 
   commands(commands: unknown): void {
@@ -162,8 +162,7 @@ export class Settings {
 }
 
 function levelsOf(dialect: Dialect, model: Fields, listed: string[]): string[] {
-  const { efforts } = fieldsOf(model.thinking);
-  return dialect === "pi" ? listed : ["off", ...(Array.isArray(efforts) ? efforts.map(String) : [])];
+  return dialect === "pi" ? listed : ["off", ...wordsOf(fieldsOf(model.thinking).efforts)];
 }
 
 function nameOf({ provider, id }: Fields): string | undefined {

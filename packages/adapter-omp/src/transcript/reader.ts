@@ -12,6 +12,7 @@ import {
   readToolEvent,
   readToolResult,
   stringOf,
+  wordOf,
 } from "../wire.ts";
 import { type Boundaries, type Cause, ChildBoundaries, RootBoundaries } from "./boundaries.ts";
 import { liveBranch } from "./branch.ts";
@@ -116,7 +117,7 @@ export class SessionReader {
     this.#date(row);
     report({ type: "info", agentSessionId: stringOf(row.id), resumeToken: path });
     // A branch is a new file beside the old one, whose folder keeps the children from before.
-    const origin = /[^\\/]+\.jsonl$/.exec(stringOf(row.parentSession) ?? "")?.[0];
+    const origin = stringOf(row.parentSession)?.split(/[\\/]/).at(-1);
     if (this.#conversation.dialect === "omp" && origin && !origin.startsWith(".")) {
       await this.#findChildren(path.replace(/[^\\/]+$/, () => origin));
     }
@@ -154,7 +155,7 @@ export class SessionReader {
       thread.custom(id, readInput(message));
     } else if (typeof message.role !== "string") {
       const code = row.type === "message" ? "malformed_message" : "unknown_message";
-      throw new TurnwiseError(code, `an entry of type "${row.type}" can't be read`);
+      throw new TurnwiseError(code, `an entry of type "${wordOf(row.type)}" can't be read`);
     }
   }
 
@@ -165,7 +166,7 @@ export class SessionReader {
       if (message.toolName === "task") {
         const children = this.#conversation.subagents.ofCall(
           thread,
-          String(message.toolCallId),
+          wordOf(message.toolCallId),
           fieldsOf(message.details),
         );
         for (const child of children) await this.#readChild(child, child.name, source);
