@@ -2,6 +2,7 @@ export type { Adapter, ConnectContext, Connection, Decoder, DecoderContext, Laun
 export type { Command, CommandOf } from "./contract/command.ts";
 export { type DiffHunk, diffOfHunks, diffOfTexts } from "./contract/diff.ts";
 export type { Fact, FactOf } from "./contract/fact.ts";
+export { contentOfForm, questionsOfForm } from "./contract/form.ts";
 export type { Frame, LineFrame, Signal } from "./contract/frame.ts";
 export type { Environment, Exit, Host, HostProcess, ProcessSpec } from "./contract/host.ts";
 export type { ImportContext, Importer, Row, TranscriptIdentity } from "./contract/importer.ts";

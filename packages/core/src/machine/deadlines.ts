@@ -14,9 +14,9 @@ export function expire(world: World): void {
     return time !== undefined && time <= now;
   };
 
-  for (const item of world.held) {
+  for (const item of [...world.held, ...world.draining.keys()]) {
     for (const feed of item.feeds ?? []) if (isOver(feed.quietAt)) feed.quietAt = undefined;
-    if (isOver(item.hold?.expiresAt)) release(world, item);
+    if (isOver((item.hold ?? world.draining.get(item))?.expiresAt) && item.hold) release(world, item);
     else settleItem(world, item);
   }
   if (isOver(world.dueUntil)) world.dueUntil = undefined;

@@ -10,7 +10,7 @@ import type { TurnEnd } from "../model/thread.ts";
 import { drainFeeds, isDrained } from "./feeds.ts";
 import { flushOutput } from "./output.ts";
 import { patchItem } from "./patches.ts";
-import type { ItemRecord, ThreadRecord, TurnRecord } from "./records.ts";
+import type { Hold, ItemRecord, ThreadRecord, TurnRecord } from "./records.ts";
 import { CHILD_TURN_END, isText, statusOf } from "./status.ts";
 import type { World } from "./world.ts";
 
@@ -24,21 +24,27 @@ export function markRunning(world: World, item: ItemRecord): void {
   if (!item.untracked) world.working++;
 }
 
+function beginHold(world: World, item: ItemRecord, until?: string): Hold {
+  drainFeeds(world, item);
+  return { expiresAt: world.after(MAX_HOLD_MS), foreground: !item.background, until };
+}
+
 /** Ends an item whose end was reported, as soon as nothing holds it. */
 export function holdOrEnd(world: World, item: ItemRecord, until: string | undefined): void {
   if (item.hold) item.hold.until ??= until;
   else if (item.feeds || item.child?.running?.holds) {
-    item.hold = { expiresAt: world.after(MAX_HOLD_MS), foreground: !item.background, until };
+    item.hold = beginHold(world, item, until);
     world.held.add(item);
     if (item.hold.foreground) item.turn.holds++;
-    drainFeeds(world, item);
   }
   settleItem(world, item);
 }
 
 export function settleItem(world: World, item: ItemRecord): void {
+  const drain = item.feeds && world.draining.get(item);
+  if (drain && (drain.expiresAt <= world.now || isDrained(item, drain))) world.draining.delete(item);
   if (item.status !== "running" || !item.reported) return;
-  if (!item.hold || (isDrained(item) && !item.child?.running?.holds)) release(world, item);
+  if (!item.hold || (isDrained(item, item.hold) && !item.child?.running?.holds)) release(world, item);
 }
 
 /** Ends an item with the status that was reported, and then what waited for it. */
@@ -66,7 +72,8 @@ export function endItem(world: World, item: ItemRecord, unreported: EndStatus): 
   flushOutput(world, item);
   if (item.hold?.foreground) item.turn.holds--;
   if (item.hold) world.held.delete(item);
-  else drainFeeds(world, item);
+  const drain = item.feeds && (item.hold ?? beginHold(world, item));
+  if (drain && drain.expiresAt > world.now && !isDrained(item, drain)) world.draining.set(item, drain);
   item.hold = undefined;
   item.status = status;
   item.turn.running.delete(item);

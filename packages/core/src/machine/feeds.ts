@@ -1,5 +1,5 @@
 /** The files that feed an item, and when they count as drained (rules 7 and 10). */
-import type { ItemRecord } from "./records.ts";
+import type { Hold, ItemRecord } from "./records.ts";
 import type { World } from "./world.ts";
 
 /** A file that has had no new line for this long since a drain began is quiet. */
@@ -16,6 +16,7 @@ export function addFeed(world: World, item: ItemRecord, path: string): void {
 
 /** Follows the item's files again, from where they were left. */
 export function resumeFeeds(world: World, item: ItemRecord): void {
+  world.draining.delete(item);
   for (const feed of item.feeds ?? []) {
     feed.quietAt = undefined;
     world.options.effects?.watch(feed.path);
@@ -36,7 +37,7 @@ export function noteLine(world: World, path: string): void {
   if (feed?.quietAt !== undefined) feed.quietAt = Math.max(feed.quietAt, world.now + QUIET_MS);
 }
 
-export function isDrained({ hold, markers, feeds = [] }: ItemRecord): boolean {
-  if (hold?.until !== undefined && markers?.has(hold.until)) return true;
+export function isDrained({ markers, feeds = [] }: ItemRecord, { until }: Hold): boolean {
+  if (until !== undefined && markers?.has(until)) return true;
   return feeds.every((feed) => feed.quietAt === undefined);
 }

@@ -111,7 +111,7 @@ export class Machine {
   end(): void {
     const world = this.#world;
     if (world.unannounced.length > 0) announcePrompts(world);
-    const idle = world.working === 0 && world.queue.size === 0 && this.free;
+    const idle = world.working === 0 && world.queue.size === 0 && world.draining.size === 0 && this.free;
     if (idle === this.#idle) return;
     this.#idle = idle;
     world.emit({ type: "session.activity", idle });
@@ -163,6 +163,7 @@ export class Machine {
       dropPrompt(world, prompt, error ?? { code: "session_closed", message: "The session closed first." });
     }
     this.#reportUnplaced();
+    world.draining.clear();
     world.dueUntil = undefined;
     world.deadline = Number.POSITIVE_INFINITY;
     this.end();

@@ -6,7 +6,7 @@ import { markRunning } from "./endings.ts";
 import { changes } from "./patches.ts";
 import { ItemRecord, ThreadRecord, type TurnRecord } from "./records.ts";
 import { isText } from "./status.ts";
-import { findTurn, openTurn } from "./turns.ts";
+import { findTurn, isRewound, openTurn } from "./turns.ts";
 import type { World } from "./world.ts";
 
 type ItemFact = FactOf<"item"> | FactOf<"text">;
@@ -64,7 +64,7 @@ export function placeItem(world: World, fact: ItemFact): ItemRecord | undefined 
       : after && fact.turn === undefined && after.turn.thread.owner
         ? after.turn
         : findTurn(world, fact);
-  if (!turn) {
+  if (!turn || isRewound(turn)) {
     world.unplaced.set(fact.id, fact);
     return undefined;
   }

@@ -8,6 +8,7 @@ import type { SessionInfo, Snapshot } from "../model/session.ts";
 import { ROOT_THREAD } from "../model/thread.ts";
 import {
   type Feed,
+  type Hold,
   type ItemRecord,
   type PromptRecord,
   type RequestRecord,
@@ -72,6 +73,8 @@ export class World {
   readonly unannounced: PromptRecord[] = [];
   readonly feeds = new Map<string, Feed>();
   readonly held = new Set<ItemRecord>();
+  /** Items that had to end before their feeds were drained. Their last lines are still due. */
+  readonly draining = new Map<ItemRecord, Hold>();
   readonly waiting = new Waiting();
 
   /** Sets this run's ids apart from those of earlier runs. */

@@ -212,7 +212,8 @@ export class LiveSession implements LocalSession {
   }
 
   #until(condition: () => boolean): Promise<void> {
-    const isOver = (): boolean => condition() || this.state.status === "closed";
+    // A reopened session's state is closed too, until its first event is committed.
+    const isOver = (): boolean => condition() || (this.state.status === "closed" && this.#driver.machine.closed);
     if (isOver()) return Promise.resolve();
     return new Promise((resolve) => {
       const stop = this.state.subscribe(() => {

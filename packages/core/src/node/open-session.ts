@@ -114,8 +114,8 @@ class Opening {
 
     await Promise.race([this.#handshake(driver), givenUp]);
     for (const key of Object.keys(agentOptions)) need(agent, driver.machine.info.capabilities, key);
-    await Promise.race([session.delivered(), givenUp]);
-    if (driver.machine.closed && state.error?.code === "store_error") throw errorOf(state.error);
+    await Promise.race([session.delivered(), driver.done, givenUp]);
+    if (driver.failure.code === "store_error") throw errorOf(driver.failure);
     if (!driver.closing) options.signal?.addEventListener("abort", close, { once: true });
     return session;
   }

@@ -51,6 +51,12 @@ test("a withdrawn request interrupts its call, unless that has ended", () => {
   expect(["a", "b"].map(run.status)).toEqual(["interrupted", "completed"]);
 });
 
+test("a request about an item that was rewound is about none", () => {
+  const run = inTurn().say(command("c"), { type: "rewind", count: 1 }, ask("r", { item: "c" }));
+  expect(run.state.requests[0]).not.toHaveProperty("itemId");
+  expect(run.say(settle("r", "denied")).events.at(-1).type).toBe("request.closed");
+});
+
 test("a turn's end cancels its requests, but not those of background work", () => {
   const run = inTurn().say(ask("plain"), command("c", { background: true }), ask("of-command", { item: "c" }));
   run.say(subagent("s", { background: true }), ask("of-child", { thread: "s" }), endTurn("failed"));

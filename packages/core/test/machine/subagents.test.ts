@@ -128,6 +128,20 @@ describe("rule 7: the end waits for the feeds", () => {
     ]);
   });
 
+  test("after an early end the session is not idle until the feeds are drained, for 5 s at most", () => {
+    const released = () => watched().say(end("s", "completed", { until: "last" }), endTurn(), prompt("q"), endTurn());
+    const interrupted = () => inTurn().say(subagent("s"), watch("s"), endTurn("interrupted"));
+    for (const early of [released, interrupted]) {
+      expect(
+        [early().wait(249), early().wait(250), early().quiet("/s"), early().exit()].map(({ state }) => state.idle),
+      ).toEqual([false, true, true, true]);
+      const run = early();
+      for (let i = 0; i < 60; i++) run.wait(100).file("/s");
+      expect(run.ofType("session.activity").at(-1)).toMatchObject({ idle: true, at: 5000 });
+    }
+    expect(released().file("/s", marker("last")).state.idle).toBe(true);
+  });
+
   test("a cancel doesn't change an end that was already reported", () => {
     const run = inTurn().say(subagent("s"), watch("s"), end("s"), { type: "cancel" }, endTurn()).quiet("/s");
     expect([run.status("s"), run.outline()]).toEqual(["completed", ["interrupted: p s"]]);

@@ -332,6 +332,7 @@ describe("rewinding", () => {
     const { seq } = run.state;
     run.say(
       said("late", { thread: "s" }),
+      said("later", { thread: "s", after: "m" }),
       end("s", "failed"),
       delta("m", "!", { thread: "s" }),
       subagent("s", { summary: "x" }),
