@@ -43,6 +43,7 @@ export class Transport {
     this.#servers = (options.servers ?? []).map(serverUrl);
     this.#token = options.token;
     this.#retryForMs = options.retryForMs ?? 10_000;
+    if (!(this.#retryForMs >= 0)) throw new TurnwiseError("invalid_argument", "`retryForMs` must be 0 or more.");
     this.#fetch = (input, init) => (options.fetch ?? fetch)(input, init);
   }
 
@@ -176,9 +177,10 @@ function refusal(url: string, { status }: Response, text: string): TurnwiseError
   if (typeof code === "string" && typeof message === "string") {
     return Object.assign(new TurnwiseError(code, message), typeof owner === "string" ? { owner } : {});
   }
-  // A proxy answers for a server that is down.
-  if (status >= 500)
+  // A proxy answers for a server that is down or busy.
+  if (status >= 500 || status === 408 || status === 429) {
     return new TurnwiseError("unreachable", `The server at ${url} can't be reached: status ${status}.`);
+  }
   return new TurnwiseError(
     "protocol_error",
     `${url} answered with status ${status}, and not as a turnwise server does.`,

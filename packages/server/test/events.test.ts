@@ -1,7 +1,9 @@
+import { once } from "node:events";
+import { get } from "node:http";
 import { createStore } from "@turnwise/core/store";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { delta, done } from "./puppet.ts";
+import { delta, done, message } from "./puppet.ts";
 import { range, readEvents, scratch, startRig, until } from "./rig.ts";
 
 /** Straight from the handler, so that no socket's buffer reads ahead. */
@@ -67,6 +69,47 @@ describe("an event stream", () => {
     expect(connections).toEqual([]);
   });
 
+  it("drops a socket that nobody reads, having sent it no more than the system buffers", async () => {
+    const rig = await startRig({ limits: { streams: 2 } });
+    const { session } = await rig.hold();
+    const { url, headers } = rig.request("GET", `/sessions/${session.id}/events`);
+    const [stalled] = await once(get(url, { headers: Object.fromEntries(headers) }), "response");
+    const hasPlace = async () => {
+      const response = await rig.server.fetch(rig.request("GET", `/sessions/${session.id}/events`));
+      await response.body.cancel();
+      return response.ok;
+    };
+    await until(() => session.connection.status === "live");
+    rig.say(delta("m", "first"));
+    await until(() => session.state.item("m"));
+
+    let pieces = 0;
+    for (; pieces < 400 && !(await hasPlace()); pieces++) {
+      rig.say(message(`m${pieces}`, "x".repeat(250_000)));
+      await until(() => session.state.item(`m${pieces}`));
+    }
+    const read = await readEvents(ReadableStream.from(stalled).getReader());
+    expect(pieces).toBeGreaterThan(4);
+    expect(pieces).toBeLessThan(400);
+    expect(read.length).toBeLessThan(session.state.seq);
+    read.push(...(await readEvents(await openStream(rig, session.id, read.at(-1).id), session.state.seq)));
+    expect(seqs(read)).toEqual(range(1, session.state.seq));
+  });
+
+  it("reads a history of large events from the store once, even for a reader that asks ahead", async () => {
+    let reads = 0;
+    const wrap = (store) => ({ ...store, events: (...args) => ++reads && store.events(...args) });
+    const rig = await startRig({ wrap });
+    const { session } = await rig.hold();
+    rig.say(...range(1, 8).map(() => delta("m", "x".repeat(300_000))));
+    await until(() => session.state.item("m")?.text.length === 2_400_000);
+    reads = 0;
+    const reader = await openStream(rig, session.id);
+    const asked = range(1, 4).map(() => reader.read());
+    const events = await readEvents({ read: () => asked.shift() ?? reader.read() }, session.state.seq);
+    expect([seqs(events), reads]).toEqual([range(1, session.state.seq), 1]);
+  });
+
   it("lets a reader take a long history at its own pace while the session streams", async () => {
     const rig = await startRig({ limits: { lagBytes: 2000 } });
     const { session } = await rig.hold();
@@ -95,6 +138,24 @@ describe("an event stream", () => {
     expect([first.status, (await open()).status]).toEqual([200, 429]);
     leave.abort();
     await until(async () => (await open()).ok);
+  });
+
+  it("keeps no place for a reader that left before the answer", async () => {
+    let hold: () => Promise<unknown> = async () => {};
+    const wrap = (store) => ({ ...store, get: (id) => hold().then(() => store.get(id)) });
+    const rig = await startRig({ limits: { streams: 1 }, wrap });
+    const { id } = (await rig.call("POST", "/sessions", { body: { agent: "puppet" } })).body;
+    const { url, headers } = rig.request("GET", `/sessions/${id}/events`);
+    const request = get(url, { headers: Object.fromEntries(headers) }).on("error", () => {});
+    await new Promise((resolve) => {
+      hold = async () => {
+        hold = async () => {};
+        request.destroy();
+        await rig.call("GET", "/config");
+        resolve();
+      };
+    });
+    await until(async () => (await fetch(url, { headers })).ok);
   });
 
   it("sends nothing that a failed store didn't keep, and says why it stopped", async () => {
@@ -166,6 +227,18 @@ describe("a client that loses its connection", () => {
     await session.idle();
     expect(session.connection).toEqual({ status: "live" });
     expect(session.snapshot()).toEqual(await second.store.snapshot(session.id));
+  });
+
+  it("takes nothing from another session that now has the same id", async () => {
+    const create = { body: { agent: "puppet" }, headers: { "Idempotency-Key": "k" } };
+    const [first, second] = [await startRig(), await startRig()];
+    const { id } = (await first.call("POST", "/sessions", create)).body;
+    expect((await second.call("POST", "/sessions", create)).body.id).toBe(id);
+    await (await second.client.open(id)).prompt("a longer log");
+    const moved = (url, init) => fetch(url.endsWith("/events") ? url.replace(first.url, second.url) : url, init);
+    const session = await first.connect({ fetch: moved }).open(id);
+    await until(() => session.connection.status === "detached");
+    expect([session.connection.error.code, session.state.thread().turns]).toEqual(["foreign_cursor", []]);
   });
 
   it("gives up, and says why, when the token has changed", async () => {

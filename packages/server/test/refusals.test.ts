@@ -1,7 +1,10 @@
+import { once } from "node:events";
 import { mkdir, rm, symlink, writeFile } from "node:fs/promises";
+import { createServer as createHttpServer } from "node:http";
 import { join } from "node:path";
 import { createServer } from "@turnwise/server";
-import { listen } from "@turnwise/server/node";
+import { listen, toNodeHandler } from "@turnwise/server/node";
+import { Hono } from "hono";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { approval } from "./puppet.ts";
 import { startRig, TOKEN, until } from "./rig.ts";
@@ -206,6 +209,23 @@ describe("a request", () => {
     }
   });
 
+  it("with a body that never ends gets 413 as soon as it passes the limit", async () => {
+    const rig = await startRig();
+    let sent = 0;
+    const pull = (controller) => {
+      sent++;
+      controller.enqueue(new Uint8Array(1024 * 1024));
+    };
+    const request = rig.request("POST", "/sessions", { body: new ReadableStream({ pull }), duplex: "half" });
+    expect((await rig.server.fetch(request)).status).toBe(413);
+    expect(sent).toBeLessThan(20);
+  });
+
+  it("with a BOM before its JSON is read as any other", async () => {
+    const rig = await startRig();
+    expect((await rig.call("POST", "/sessions", { body: '\ufeff{"agent":"puppet"}\r\n' })).status).toBe(201);
+  });
+
   it("that answers another session's request gets 404, and settles neither", async () => {
     const rig = await startRig();
     const sessions = [(await rig.hold()).session, (await rig.hold()).session];
@@ -255,6 +275,23 @@ describe("listening", () => {
     expect(await (await fetch(`${listener.url}/agents/apiary`)).text()).toBe("/agents/apiary");
     expect((await fetch(`${listener.url}/agents/api/sessions`)).status).toBe(401);
     await expect(listen(server, { port: listener.port })).rejects.toMatchObject({ code: "conflict" });
+  });
+
+  it("is left to another framework, by Fetch or by Node's own listener", async () => {
+    const rig = await startRig({ basePath: "/agents" });
+    const app = new Hono().all("/agents/*", ({ req }) => rig.server.fetch(req.raw));
+    const http = createHttpServer(toNodeHandler(rig.server));
+    await once(http.listen(0, "127.0.0.1"), "listening");
+    onTestFinished(() => http.close().closeAllConnections());
+    for (const options of [
+      { url: "http://localhost/agents", fetch: async (url, init) => app.request(url, init) },
+      { url: `http://127.0.0.1:${http.address().port}/agents` },
+    ]) {
+      const client = rig.connect(options);
+      const session = await client.create({ agent: "puppet" });
+      expect((await session.prompt("hi")).items[1].text).toBe("echo: hi");
+      await client.delete(session.id);
+    }
   });
 
   it("shuts down with the agents ended, the readers told, and nothing more started", async () => {
