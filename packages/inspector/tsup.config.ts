@@ -1,5 +1,6 @@
 import { fileURLToPath } from "node:url";
 import type { Options } from "tsup";
+import { bundledLicences } from "../../tsup.base.ts";
 
 /** An absolute path with forward slashes, since tsup reads some paths as globs. */
 const here = (path: string): string => fileURLToPath(new URL(path, import.meta.url)).replaceAll("\\", "/");
@@ -21,6 +22,7 @@ export function inspector(outDir: string = here("dist")): Options {
     esbuildOptions(options) {
       options.jsx = "automatic";
     },
+    esbuildPlugins: [bundledLicences],
     splitting: false,
     minify: true,
     clean: true,

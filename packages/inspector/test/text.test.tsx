@@ -3,7 +3,7 @@ import { describe, expect, test } from "vitest";
 import { Ansi } from "../src/text/ansi.tsx";
 import { diffLines } from "../src/text/diff-lines.ts";
 import { MARKDOWN_LIMIT, Markdown } from "../src/text/markdown.tsx";
-import { formatDuration, relativeTo } from "../src/ui/format.ts";
+import { formatDuration, relativeTo, unmasked } from "../src/ui/format.ts";
 
 const markdown = (text) => renderToStaticMarkup(<Markdown text={text} />);
 const ansi = (text) => renderToStaticMarkup(<Ansi text={text} />);
@@ -40,6 +40,22 @@ describe("Markdown", () => {
     for (const depth of [19, 20, 39, 40, 41, 5000]) {
       expect(textOf(markdown(`${opening.repeat(depth)}end${opening.repeat(depth)}`))).toContain("end");
     }
+  });
+
+  test("colours code in a language that it knows, and keeps any other as it is", () => {
+    expect(markdown("```js title\nconst a = '<b>';\n```")).toContain('<span class="hljs-keyword">const</span>');
+    for (const [language, code] of [
+      ["__proto__", "const a"],
+      ["constructor", "const a"],
+      ["", "const a"],
+      ["js", `const ${"a".repeat(400)}`],
+    ]) {
+      expect(markdown(`\`\`\`${language}\n${code}\n\`\`\``)).toContain(`<pre tabindex="0">${code}\n</pre>`);
+    }
+  });
+
+  test("draws tasks, in lists only", () => {
+    expect(textOf(markdown("- [ ] a\n- [x] b\n\n[x] c"))).toBe("☐ a☑ b[x] c");
   });
 
   test("links an address, and not a file name", () => {
@@ -108,6 +124,10 @@ test("durations carry over into the next unit", () => {
     "1h",
     "1d 1h",
   ]);
+});
+
+test("characters that could disguise a command are spelled out", () => {
+  expect(unmasked("a\u202eb\x1b[2K\rc\r\n\té")).toBe("a\\u202eb\\u001b[2K\\u000dc\r\n\té");
 });
 
 test("a path is shortened only inside the folder", () => {

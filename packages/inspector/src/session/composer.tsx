@@ -4,8 +4,9 @@ import { type KeyboardEvent, type ReactNode, useEffect, useRef, useState } from 
 import { excerpt, messageOf } from "../ui/format.ts";
 import { Icon } from "../ui/icon.tsx";
 import { Problem, useAction } from "../ui/use-action.tsx";
+import { AttachButton, AttachedImages, useAttachments } from "./attachments.tsx";
 import { useViewedSession } from "./context.ts";
-import { isSendKey, takeLeftDraft, useDraft } from "./draft.ts";
+import { type Draft, focusPrompt, isSendKey, takeLeftDraft, useDraft } from "./draft.ts";
 import { Settings } from "./settings.tsx";
 
 const MENU_LENGTH = 8;
@@ -24,7 +25,10 @@ function commandsFor(text: string, commands: SlashCommand[]): SlashCommand[] {
     .slice(0, MENU_LENGTH);
 }
 
-export function Composer(): ReactNode {
+const isEmpty = ({ text, images }: Draft): boolean => text.trim() === "" && images.length === 0;
+
+/** Prompts always go to the root thread's agent, which it says while `inChild`. */
+export function Composer({ inChild }: { inChild: boolean }): ReactNode {
   const session = useViewedSession();
   const { info, queue } = useSession(session);
   const running = useSelector(session, turnRuns, isTurnEdge);
@@ -32,28 +36,36 @@ export function Composer(): ReactNode {
   const [refusal, setRefusal] = useState<string>();
   const [cursor, setCursor] = useState<number | "closed">(0);
   const action = useAction();
+  const attachments = useAttachments();
+  const { images, setImages } = attachments;
   const field = useRef<HTMLTextAreaElement>(null);
 
   const canSteer = running && info.capabilities.includes("steer");
   const menu = cursor === "closed" ? [] : commandsFor(text, info.slashCommands);
   const active = cursor === "closed" ? undefined : menu[cursor];
-  const empty = text.trim() === "";
+  const canAttach = info.capabilities.includes("images");
+  const empty = isEmpty({ text, images });
+  const invitation = running ? "Queue a prompt for after this turn" : "Write a prompt, or / for commands";
 
-  const send = (how: "prompt" | "steer"): void => {
-    if (empty) return;
+  const send = (how: "prompt" | "steer", draft: Draft = { text, images }): void => {
+    if (isEmpty(draft)) return;
+    const words = draft.text.trim() ? [{ type: "text" as const, text: draft.text }] : [];
     setText("");
+    setImages(() => []);
     setRefusal(undefined);
-    session[how](text).catch((error: unknown) => {
+    session[how]([...words, ...draft.images]).catch((error: unknown) => {
       if (error instanceof TurnwiseError && error.code === "aborted") return;
       setRefusal(messageOf(error));
-      setText((later) => (later ? `${text}\n\n${later}` : text));
+      setText((later) => [draft.text, later].filter(Boolean).join("\n\n"));
+      setImages((later) => [...draft.images, ...later]);
     });
   };
 
   // Once, when the composer appears.
   useEffect(() => {
-    if (takeLeftDraft(session.id)) send("prompt");
-    if (matchMedia("(pointer: fine)").matches && document.activeElement === document.body) field.current?.focus();
+    const left = takeLeftDraft(session.id);
+    if (left) send("prompt", left);
+    if (document.activeElement === document.body) focusPrompt();
   }, []);
 
   const complete = ({ name }: SlashCommand): void => {
@@ -65,7 +77,8 @@ export function Composer(): ReactNode {
     const step = event.key === "ArrowDown" ? 1 : event.key === "ArrowUp" ? -1 : 0;
     if (active && step) setCursor((menu.indexOf(active) + step + menu.length) % menu.length);
     else if (active && event.key === "Escape") setCursor("closed");
-    else if (active && ((event.key === "Tab" && !event.shiftKey) || isSendKey(event))) complete(active);
+    else if (active && event.key === "Tab" && !event.shiftKey) complete(active);
+    else if (active && isSendKey(event) && text !== `/${active.name}`) complete(active);
     else if (isSendKey(event)) send(canSteer && (event.ctrlKey || event.metaKey) ? "steer" : "prompt");
     else return;
     event.preventDefault();
@@ -108,6 +121,7 @@ export function Composer(): ReactNode {
             ))}
           </div>
         )}
+        <AttachedImages of={attachments} />
         <textarea
           id="prompt"
           ref={field}
@@ -115,15 +129,17 @@ export function Composer(): ReactNode {
           aria-label="Prompt"
           aria-controls={active && "commands"}
           aria-activedescendant={active && `command-${cursor}`}
-          placeholder={running ? "Queue a prompt for after this turn" : "Write a prompt, or / for commands"}
+          placeholder={inChild ? "Write to the main agent" : invitation}
           value={text}
           onChange={({ target }) => {
             setText(target.value);
             setCursor(0);
           }}
           onKeyDown={onKeyDown}
+          onPaste={canAttach ? attachments.onPaste : undefined}
         />
         <div className="composer-bar">
+          {canAttach && <AttachButton to={attachments} />}
           <Settings action={action} />
           {running && info.capabilities.includes("interrupt") && (
             <button type="button" onClick={() => action.run(() => session.interrupt())}>

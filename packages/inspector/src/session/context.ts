@@ -1,10 +1,29 @@
 import type { RemoteSession } from "@turnwise/client";
-import { createContext, useCallback, useContext, useState, useSyncExternalStore } from "react";
+import { createContext, useCallback, useContext, useSyncExternalStore } from "react";
+
+/** What the reader has opened or closed. Rows can't keep it, since they are unmounted when they scroll away. */
+export class Folds {
+  readonly #open = new Map<string, boolean>();
+  readonly #listeners = new Set<() => void>();
+
+  get(key: string): boolean | undefined {
+    return this.#open.get(key);
+  }
+
+  set(key: string, open: boolean): void {
+    this.#open.set(key, open);
+    for (const listener of this.#listeners) listener();
+  }
+
+  readonly subscribe = (listener: () => void): (() => void) => {
+    this.#listeners.add(listener);
+    return () => this.#listeners.delete(listener);
+  };
+}
 
 export interface Viewed {
   session: RemoteSession;
-  /** What the reader has opened or closed. It lives here because rows are unmounted when they scroll away. */
-  folds: Map<string, boolean>;
+  folds: Folds;
 }
 
 export const ViewedContext = createContext<Viewed | undefined>(undefined);
@@ -29,11 +48,6 @@ export function useRemote<Value>(read: (session: RemoteSession) => Value): Value
 /** Whether the fold `key` is open, and the way to turn it over. */
 export function useFold(key: string, openAtFirst = false): [boolean, () => void] {
   const { folds } = useViewed();
-  const [choice, setChoice] = useState(folds.get(key));
-  const open = choice ?? openAtFirst;
-  const toggle = (): void => {
-    folds.set(key, !open);
-    setChoice(!open);
-  };
-  return [open, toggle];
+  const open = useSyncExternalStore(folds.subscribe, () => folds.get(key)) ?? openAtFirst;
+  return [open, () => folds.set(key, !open)];
 }

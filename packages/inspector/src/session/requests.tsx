@@ -4,8 +4,10 @@ import { type ReactNode, useId, useState } from "react";
 import { Diff } from "../text/diff.tsx";
 import { diffLines } from "../text/diff-lines.ts";
 import { Markdown } from "../text/markdown.tsx";
+import { unmasked } from "../ui/format.ts";
 import { Problem, useAction } from "../ui/use-action.tsx";
 import { useViewedSession } from "./context.ts";
+import { focusPrompt } from "./draft.ts";
 
 const SHOWN = 3;
 
@@ -41,7 +43,7 @@ function QuestionFields({ question, reply, onChange }: QuestionProps): ReactNode
             onChange={({ target }) => pick(label, target.checked)}
           />
           <span>
-            {label} {description && <span className="hint">{description}</span>}
+            {label} {description && description !== label && <span className="hint">{description}</span>}
           </span>
         </label>
       ))}
@@ -60,25 +62,25 @@ function QuestionFields({ question, reply, onChange }: QuestionProps): ReactNode
 /** What is to be approved, whole: a person can't agree to what is hidden from them. */
 function Subject({ request: { title, detail, input, itemId } }: { request: Request }): ReactNode {
   const item = useItem(useViewedSession(), itemId);
-  let more = detail && <p className="plain hint">{detail}</p>;
+  let more = detail && <p className="plain hint">{unmasked(detail)}</p>;
   if (detail && item?.kind === "plan") more = <Markdown text={detail} />;
   else if (detail && /^@@ -\d/m.test(detail)) {
     more = (
       <div className="card">
-        <Diff lines={diffLines(detail)} />
+        <Diff lines={diffLines(unmasked(detail))} />
       </div>
     );
   }
   return (
     <>
       <p className="request-title plain" data-kind={item?.kind}>
-        {title}
+        {unmasked(title)}
       </p>
       {more}
       {input !== undefined && (
         <details>
           <summary>Exact input</summary>
-          <pre className="output input">{JSON.stringify(input, null, 2)}</pre>
+          <pre className="output input">{unmasked(JSON.stringify(input, null, 2))}</pre>
         </details>
       )}
     </>
@@ -103,7 +105,7 @@ function RequestCard({ request }: { request: Request }): ReactNode {
     if (kind.startsWith("deny") && reason.trim()) answer.message = reason.trim();
     run(async () => {
       await session.answer(request.id, answer);
-      if (matchMedia("(pointer: fine)").matches) document.getElementById("prompt")?.focus();
+      focusPrompt();
     });
   };
 
@@ -133,7 +135,8 @@ function RequestCard({ request }: { request: Request }): ReactNode {
             type="button"
             className={option === first ? "primary" : undefined}
             disabled={option.kind === "answer" && !complete}
-            onClick={() => choose(option)}
+            // The second half of a double click would land on the next request.
+            onClick={({ detail: clicks }) => clicks < 2 && choose(option)}
           >
             {option.label}
           </button>

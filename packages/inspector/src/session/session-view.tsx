@@ -1,5 +1,5 @@
 import { ROOT_THREAD } from "@turnwise/core";
-import { useSession, useThread } from "@turnwise/react";
+import { useRequests, useSession, useThread } from "@turnwise/react";
 import { type ReactNode, useCallback, useEffect, useState } from "react";
 import { navigate } from "../shell/route.ts";
 import { useServer } from "../shell/server.ts";
@@ -9,7 +9,7 @@ import { Transcript } from "../transcript/transcript.tsx";
 import { messageOf } from "../ui/format.ts";
 import { Problem, useAction } from "../ui/use-action.tsx";
 import { Composer } from "./composer.tsx";
-import { useRemote, useViewedSession, type Viewed, ViewedContext } from "./context.ts";
+import { Folds, useRemote, useViewedSession, type Viewed, ViewedContext } from "./context.ts";
 import { Header } from "./header.tsx";
 import { Requests } from "./requests.tsx";
 import { ThreadBar } from "./thread-bar.tsx";
@@ -49,16 +49,17 @@ function Closed(): ReactNode {
   );
 }
 
-function Dock(): ReactNode {
+function Dock({ inChild }: { inChild: boolean }): ReactNode {
   const session = useViewedSession();
   const { refresh } = useServer();
   const { status, idle, info } = useSession(session);
+  const waiting = useRequests(session).length > 0;
   // These are what the session list shows of this session.
-  useEffect(refresh, [status, idle, info.title]);
+  useEffect(refresh, [status, idle, waiting, info.title]);
   return (
     <div className="dock">
       <Requests />
-      {status === "open" && !session.readOnly ? <Composer /> : <Closed />}
+      {status === "open" && !session.readOnly ? <Composer inChild={inChild} /> : <Closed />}
     </div>
   );
 }
@@ -81,7 +82,7 @@ function Threads({ threadId }: { threadId: string }): ReactNode {
       {threadId !== ROOT_THREAD && <ThreadBar threadId={threadId} onPick={pick} />}
       <Transcript
         key={threadId}
-        paged={threadId === ROOT_THREAD}
+        threadId={threadId}
         turns={thread?.turns ?? NO_TURNS}
         target={target}
         onReading={setReading}
@@ -99,7 +100,7 @@ export function SessionView({ id, thread = ROOT_THREAD }: { id: string; thread?:
   useEffect(() => {
     const opening = client.open(id, { pageSize: PAGE_SIZE });
     opening.then(
-      (session) => setViewed({ session, folds: new Map() }),
+      (session) => setViewed({ session, folds: new Folds() }),
       (error: unknown) => setProblem(messageOf(error)),
     );
     return () => {
@@ -122,7 +123,7 @@ export function SessionView({ id, thread = ROOT_THREAD }: { id: string; thread?:
       <Header />
       <ConnectionBanner />
       <Threads threadId={thread} />
-      <Dock />
+      <Dock inChild={thread !== ROOT_THREAD} />
     </ViewedContext>
   );
 }

@@ -59,8 +59,8 @@ function Workspace({ connected }: { connected: Connected }): ReactNode {
         <main className="main">
           {connected.demo && (
             <p className="banner" data-tone="child">
-              <strong>Demo.</strong> The agent is real and its commands really run. The model is scripted: it gives the
-              same replies whatever you type.
+              <strong>Demo.</strong> The agent is real and its commands really run. The model is scripted: it knows only
+              the prompt that a new session starts with.
             </p>
           )}
           {route.session ? (

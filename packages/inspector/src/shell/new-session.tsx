@@ -1,5 +1,6 @@
-import { type FormEvent, type ReactNode, useState } from "react";
-import { isSendKey, leaveDraft } from "../session/draft.ts";
+import { type FormEvent, type ReactNode, useEffect, useState } from "react";
+import { AttachButton, AttachedImages, useAttachments } from "../session/attachments.tsx";
+import { focusPrompt, isSendKey, leaveDraft } from "../session/draft.ts";
 import { Icon } from "../ui/icon.tsx";
 import { Problem, useAction } from "../ui/use-action.tsx";
 import { navigate } from "./route.ts";
@@ -11,6 +12,9 @@ export function NewSession(): ReactNode {
   const [name, setName] = useState(config.agents[0]?.name);
   const agent = config.agents.find((each) => each.name === name);
   const { busy, error, run } = useAction();
+  const attachments = useAttachments();
+  const canAttach = agent?.capabilities.includes("images");
+  useEffect(focusPrompt, []);
 
   const start = (event: FormEvent<HTMLFormElement>): void => {
     event.preventDefault();
@@ -25,7 +29,7 @@ export function NewSession(): ReactNode {
         mode: field("mode"),
       });
       session.detach();
-      leaveDraft(session.id, field("prompt") ?? "");
+      leaveDraft(session.id, { text: field("prompt") ?? "", images: attachments.images });
       navigate({ session: session.id });
       refresh();
     });
@@ -77,12 +81,14 @@ export function NewSession(): ReactNode {
               )}
             </div>
             <div className="composer">
+              <AttachedImages of={attachments} />
               <textarea
                 id="prompt"
                 name="prompt"
                 aria-label="Prompt"
                 placeholder="What should the agent do?"
                 defaultValue={demo?.prompt}
+                onPaste={canAttach ? attachments.onPaste : undefined}
                 onKeyDown={(event) => {
                   if (!isSendKey(event)) return;
                   event.preventDefault();
@@ -90,6 +96,7 @@ export function NewSession(): ReactNode {
                 }}
               />
               <div className="composer-bar">
+                {canAttach && <AttachButton to={attachments} />}
                 <button type="submit" className="primary push" disabled={busy}>
                   {busy ? <span className="spinner" /> : <Icon name="up" />} Start
                 </button>

@@ -2,7 +2,7 @@ import type { SessionSummary } from "@turnwise/client";
 import { type ReactNode, useEffect, useRef, useState } from "react";
 import { baseName, formatAge, messageOf } from "../ui/format.ts";
 import { Icon } from "../ui/icon.tsx";
-import { StatusMark } from "../ui/status.tsx";
+import { StatusMark, WaitsTag } from "../ui/status.tsx";
 import { Problem, useAction } from "../ui/use-action.tsx";
 import { hrefOf, navigate } from "./route.ts";
 import { useServer } from "./server.ts";
@@ -49,14 +49,15 @@ function useListing(search: string, pages: number, version: number): Listing | u
 
 function Entry({ session }: { session: SessionSummary }): ReactNode {
   const live = session.status === "open" && !session.readOnly;
+  let standing = (
+    <span className="entry-age">{session.readOnly ? "recording" : formatAge(session.updatedAt, Date.now())}</span>
+  );
+  if (live && session.pendingRequests > 0) standing = <WaitsTag />;
+  else if (live && !session.idle) standing = <StatusMark status="running" />;
   return (
     <>
       <span className="entry-title">{session.title || session.preview || "Untitled session"}</span>
-      {live && !session.idle ? (
-        <StatusMark status="running" />
-      ) : (
-        <span className="entry-age">{session.readOnly ? "recording" : formatAge(session.updatedAt, Date.now())}</span>
-      )}
+      {standing}
       <span className="entry-place">
         {live && <span className="dot" role="img" aria-label="open" />}
         {session.agent} · {baseName(session.cwd)}

@@ -1,5 +1,6 @@
 import MarkdownIt, { type Token } from "markdown-it";
 import { createElement, type ReactNode, useDeferredValue, useMemo } from "react";
+import { Code } from "./code.tsx";
 
 /** A longer text, or one nested deeper, is shown as it is: the first would flood the page, and the parser cuts the second. */
 export const MARKDOWN_LIMIT = 200_000;
@@ -10,6 +11,13 @@ const parser = new MarkdownIt({ html: false, linkify: true, maxNesting: MAX_NEST
 parser.validateLink = (url) => /^(https?:\/\/|mailto:)/i.test(url);
 // Many file names end as domains do: README.md, setup.py.
 parser.linkify.set({ fuzzyLink: false, fuzzyEmail: false });
+// A list item that begins with [ ] or [x] is a task.
+parser.core.ruler.before("inline", "tasks", ({ tokens }) => {
+  for (const [index, token] of tokens.entries()) {
+    if (token.type !== "inline" || tokens[index - 2]?.type !== "list_item_open") continue;
+    token.content = token.content.replace(/^\[([ x])\] /i, (_, mark) => (mark === " " ? "☐ " : "☑ "));
+  }
+});
 
 function link(href: unknown, key: number, children: ReactNode): ReactNode {
   return (
@@ -32,7 +40,7 @@ function leaf(token: Token, key: number): ReactNode {
       return <code key={key}>{token.content}</code>;
     case "fence":
     case "code_block":
-      return <pre key={key}>{token.content}</pre>;
+      return <Code key={key} text={token.content} language={token.info.trim().split(/\s/, 1)[0] ?? ""} />;
     case "image":
       // Loading it would tell its host whatever the agent put in the address.
       return (

@@ -1,6 +1,7 @@
 import type { Item, ItemOf } from "@turnwise/core";
 import { useItem } from "@turnwise/react";
 import { memo, type ReactNode } from "react";
+import { sourceOf } from "../session/attachments.tsx";
 import { useViewedSession } from "../session/context.ts";
 import { Markdown } from "../text/markdown.tsx";
 import { Boundary } from "../ui/boundary.tsx";
@@ -13,7 +14,7 @@ import { Subagent } from "./subagent.tsx";
 import { Command, FileChanges, Plan, Tool } from "./work.tsx";
 
 function UserMessage({ item }: { item: ItemOf<"user"> }): ReactNode {
-  const images = (item.attachments ?? []).map(({ mediaType, data }) => `data:${mediaType};base64,${data}`);
+  const images = (item.attachments ?? []).map(sourceOf);
   return (
     <div className="prompt">
       <p className="plain">{item.text}</p>

@@ -5,6 +5,7 @@ import { useFold, useRemote, useViewedSession } from "../session/context.ts";
 import { Ansi } from "../text/ansi.tsx";
 import { formatCount, formatDuration, plural } from "../ui/format.ts";
 import { Icon } from "../ui/icon.tsx";
+import { WaitsTag } from "../ui/status.tsx";
 import { Problem, useAction } from "../ui/use-action.tsx";
 import { useClock } from "../ui/use-clock.ts";
 
@@ -33,12 +34,7 @@ export function Elapsed({
 /** Says so while a request is about this item. */
 export function Waiting({ itemId }: { itemId: string }): ReactNode {
   const requests = useRequests(useViewedSession());
-  if (!requests.some((request) => request.itemId === itemId)) return null;
-  return (
-    <span className="tag" data-tone="wait">
-      waits for you
-    </span>
-  );
+  return requests.some((request) => request.itemId === itemId) && <WaitsTag />;
 }
 
 /** Stops a subagent or a background command, where the agent can. */

@@ -5,7 +5,7 @@ import { useViewedSession } from "../session/context.ts";
 import { hrefOf } from "../shell/route.ts";
 import { excerpt } from "../ui/format.ts";
 import { Icon } from "../ui/icon.tsx";
-import { StatusMark, StatusWord, shownStatus } from "../ui/status.tsx";
+import { StatusMark, StatusWord, shownStatus, WaitsTag } from "../ui/status.tsx";
 import { Elapsed, StopButton } from "./parts.tsx";
 
 function describe(item: Item): string {
@@ -30,11 +30,7 @@ function Activity({ threadId }: { threadId: string }): ReactNode {
   const waits = useRequests(session).some((request) => request.threadId === threadId);
   return (
     <p className="subagent-note" data-kind={latest?.kind}>
-      {waits && (
-        <span className="tag" data-tone="wait">
-          waits for you
-        </span>
-      )}
+      {waits && <WaitsTag />}
       {(latest && excerpt(describe(latest))) || "Starting"}
     </p>
   );

@@ -1,5 +1,6 @@
+import { ROOT_THREAD } from "@turnwise/core";
 import type { TurnOutline } from "@turnwise/react";
-import { type ReactElement, type ReactNode, useEffect, useMemo, useRef, useState } from "react";
+import { type KeyboardEvent, type ReactElement, type ReactNode, useEffect, useMemo, useRef, useState } from "react";
 import { Virtualizer, type VirtualizerHandle } from "virtua";
 import { useRemote, useViewedSession } from "../session/context.ts";
 import { Icon } from "../ui/icon.tsx";
@@ -13,18 +14,21 @@ import { useFollow } from "./use-follow.ts";
 const LOAD_AHEAD = 1500;
 
 interface Props {
+  threadId: string;
   turns: TurnOutline[];
-  /** Scrolling to the top loads the page before. */
-  paged: boolean;
   /** A turn to scroll to. Each new object is a new request. */
   target: { turnId: string } | undefined;
   /** Hears which turn is being read, or `undefined` at the end. */
   onReading(turnId: string | undefined): void;
 }
 
-function drawRow(row: Row): ReactElement {
+function drawRow(row: Row, threadId: string): ReactElement {
   if (row.kind === "item") return <ItemRow key={row.key} itemId={row.itemId} />;
-  return row.kind === "start" ? <TurnStart key={row.key} turn={row.turn} /> : <TurnEnd key={row.key} turn={row.turn} />;
+  return row.kind === "start" ? (
+    <TurnStart key={row.key} turn={row.turn} />
+  ) : (
+    <TurnEnd key={row.key} threadId={threadId} turn={row.turn} />
+  );
 }
 
 /** Whether the last change put rows above the one at `topIndex`, in which case the position is kept from the bottom. */
@@ -41,9 +45,10 @@ function usePrepended(rows: Row[], topIndex: () => number): boolean {
 }
 
 /** One thread's items, of which only those near the viewport are in the document. */
-export function Transcript({ turns, paged, target, onReading }: Props): ReactNode {
+export function Transcript({ threadId, turns, target, onReading }: Props): ReactNode {
   const session = useViewedSession();
-  const hasEarlier = useRemote((remote) => remote.hasEarlier) && paged;
+  // A subagent's thread is loaded whole when it is entered.
+  const hasEarlier = useRemote((remote) => remote.hasEarlier) && threadId === ROOT_THREAD;
   const rows = useMemo(() => turns.flatMap(rowsOf), [turns]);
   const scroller = useRef<HTMLElement>(null);
   const list = useRef<VirtualizerHandle>(null);
@@ -76,12 +81,20 @@ export function Transcript({ turns, paged, target, onReading }: Props): ReactNod
     if (!following && list.current) onReading(rows[list.current.findItemIndex(offset + 40)]?.turn.id);
   };
 
+  // The browser's own glide to either end stops short, as the rows on the way get their real heights.
+  const onKeyDown = (event: KeyboardEvent): void => {
+    if (event.target !== event.currentTarget || (event.key !== "Home" && event.key !== "End")) return;
+    event.preventDefault();
+    follow(event.key === "End");
+    if (event.key === "Home") event.currentTarget.scrollTop = 0;
+  };
+
   return (
     <div className="transcript-frame">
       {/* biome-ignore lint/a11y/noNoninteractiveTabindex: a region that scrolls must take the keyboard's focus */}
-      <section className="transcript" ref={scroller} aria-label="Transcript" tabIndex={0}>
+      <section className="transcript" ref={scroller} aria-label="Transcript" tabIndex={0} onKeyDown={onKeyDown}>
         <Virtualizer ref={list} data={rows} shift={prepended} bufferSize={400} onScroll={onScroll}>
-          {drawRow}
+          {(row) => drawRow(row, threadId)}
         </Virtualizer>
       </section>
       {rows.length === 0 && !hasEarlier && <p className="transcript-empty">Nothing has been said yet.</p>}

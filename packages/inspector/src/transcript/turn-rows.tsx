@@ -1,5 +1,6 @@
-import type { TurnOutline } from "@turnwise/react";
+import { type TurnOutline, useItem, useRequests, useThread } from "@turnwise/react";
 import type { ReactNode } from "react";
+import { useViewedSession } from "../session/context.ts";
 import { formatCost, formatCount } from "../ui/format.ts";
 import { Icon } from "../ui/icon.tsx";
 import { StatusWord } from "../ui/status.tsx";
@@ -18,15 +19,35 @@ export function TurnStart({ turn }: { turn: TurnOutline }): ReactNode {
   );
 }
 
-export function TurnEnd({ turn }: { turn: TurnOutline }): ReactNode {
+interface EndProps {
+  threadId: string;
+  turn: TurnOutline;
+}
+
+function Progress({ threadId, turn }: EndProps): ReactNode {
+  const session = useViewedSession();
+  const owner = useItem(session, useThread(session, threadId)?.parentItemId);
+  const waits = useRequests(session).some((request) => request.threadId === threadId);
+  if (owner?.untracked) return <StatusWord status="untracked" />;
+  return (
+    <>
+      <span className="working" data-tone={waits ? "wait" : undefined}>
+        {waits ? "Waiting for you" : "Working"}
+      </span>
+      <Elapsed of={turn} />
+    </>
+  );
+}
+
+export function TurnEnd({ threadId, turn }: EndProps): ReactNode {
   const { status, usage } = turn;
   return (
     <div className="row turn-end" data-status={status}>
       <Problem message={turn.error?.message} />
       <div className="turn-facts">
-        {status === "running" ? <span className="working">Working</span> : <StatusWord status={status} />}
+        {status === "running" ? <Progress threadId={threadId} turn={turn} /> : <StatusWord status={status} />}
         {status !== "running" && turn.itemIds.length === 0 && <span>Nothing was produced</span>}
-        <Elapsed of={turn} />
+        {status !== "running" && <Elapsed of={turn} />}
         {usage && (
           <span>
             {formatCount(usage.inputTokens)} in · {formatCount(usage.outputTokens)} out

@@ -39,3 +39,11 @@ export function StatusWord({ status }: { status: Shown }): ReactNode {
     </span>
   );
 }
+
+export function WaitsTag(): ReactNode {
+  return (
+    <span className="tag" data-tone="wait">
+      waits for you
+    </span>
+  );
+}
