@@ -15,6 +15,7 @@ const OUTPUT = "index.ts\nparser.ts\nprinter.ts";
 const TASK = { description: "Survey the project", prompt: "Survey the project.", subagent_type: "general-purpose" };
 const TOOLS = ["Task", "AskUserQuestion", "Bash", "Edit", "Monitor", "NotebookEdit", "Read", "Skill", "Write"];
 const TOKENS = { input_tokens: 100, cache_creation_input_tokens: 0, cache_read_input_tokens: 0, output_tokens: 1 };
+const ENVELOPE = { session_id: SESSION, parent_tool_use_id: null };
 /** What each row of a transcript repeats. */
 const STAMP = { userType: "external", entrypoint: "sdk-cli", cwd: CWD, sessionId: SESSION, version: "2.1.358" };
 
@@ -79,7 +80,7 @@ class Session {
   *#reply(words: string[], call: Line): Iterable<Frame> {
     const id = `msg_${++this.#count}`;
     const event = (body: Line): Frame =>
-      this.#out({ type: "stream_event", event: body, parent_tool_use_id: null, api_message_id: id });
+      this.#out({ type: "stream_event", event: body, ...ENVELOPE, uuid: this.#uuid(), api_message_id: id });
     yield this.#system("status", { status: "requesting" });
     yield event({ type: "message_start", message: messageOf(id, []) });
     if (words.length > 0) {

@@ -11,6 +11,10 @@ export const numberOf = (value: unknown): number | undefined => (typeof value ==
 export const fieldsOf = (value: unknown): Fields => (isRecord(value) ? value : NO_FIELDS);
 export const recordsOf = (value: unknown): Fields[] => (Array.isArray(value) ? value.filter(isRecord) : []);
 
+/** A name or a number as text. `String` would throw on some JSON, such as `{"toString":1}`. */
+export const labelOf = (value: unknown): string =>
+  typeof value === "string" ? value : typeof value === "number" ? String(value) : "?";
+
 /** An ISO date as milliseconds since the epoch. */
 export function timeOf(value: unknown): number | undefined {
   const time = typeof value === "string" ? Date.parse(value) : Number.NaN;

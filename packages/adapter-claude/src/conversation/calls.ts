@@ -3,7 +3,7 @@ import { appliedChanges, proposedChanges } from "./edits.ts";
 import { type Lane, place } from "./lane.ts";
 import { type EndStatus, type Outcome, statusOfTask } from "./outcome.ts";
 import { TaskList, todoSteps } from "./plans.ts";
-import { hasExitCode, pollOf, reportShellResult } from "./shell.ts";
+import { isOutput, pollOf, reportShellResult } from "./shell.ts";
 import { launchOf, type Subagents } from "./subagents.ts";
 
 export type CallKind = "command" | "fileChange" | "subagent" | "plan" | "tool" | "handback";
@@ -95,13 +95,13 @@ export class Calls {
 
   finish(call: Call, outcome: Outcome): void {
     const { id, kind } = call;
-    const { status, text, data } = outcome;
+    const { status, text } = outcome;
     const subagent = kind === "subagent" ? this.#subagents.byItem(id) : undefined;
     if (subagent) this.#subagents.settle(subagent, outcome);
     else if (kind === "command") this.#finishCommand(call, outcome);
     else if (kind === "tool") this.#finishTool(call, outcome);
     else if (kind !== "handback") {
-      const changes = kind === "fileChange" && data ? appliedChanges(data) : undefined;
+      const changes = kind === "fileChange" ? appliedChanges(call.name, call.input, outcome) : undefined;
       if (changes) this.#report({ type: "item", kind: "fileChange", id, changes });
       if (kind === "plan" && status === "completed") this.#finishPlan(call, outcome);
       this.end(id, status, text);
@@ -142,7 +142,7 @@ export class Calls {
     const { status, text, data } = outcome;
     const task = reportShellResult(this.#report, call.id, outcome);
     if (task === undefined) {
-      this.end(call.id, data?.interrupted ? "interrupted" : status, hasExitCode(text) ? undefined : text);
+      this.end(call.id, data?.interrupted ? "interrupted" : status, isOutput(outcome) ? undefined : text);
       return;
     }
     this.#byTask.set(task, call);

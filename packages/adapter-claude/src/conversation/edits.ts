@@ -2,6 +2,7 @@ import type { FileChange } from "@turnwise/core";
 import { diffOfHunks, diffOfTexts } from "@turnwise/core/adapter";
 import { type Fields, recordsOf, stringOf } from "../values.ts";
 import { hunksSchema } from "../wire.ts";
+import type { Outcome } from "./outcome.ts";
 
 /** An edit names part of a line or of a file, so a missing last line break means nothing. */
 const asLines = (value: unknown): string => {
@@ -21,8 +22,15 @@ export function proposedChanges(name: string, input: Fields): FileChange[] {
   return [{ path, operation: before === "" ? "add" : "update", diff: diffOfTexts(path, before, after) }];
 }
 
-/** The change that was made, where the result has it. */
-export function appliedChanges(data: Fields): FileChange[] | undefined {
+/** The change that was made, where the result tells more than the call did. */
+export function appliedChanges(name: string, input: Fields | undefined, outcome: Outcome): FileChange[] | undefined {
+  if (outcome.data) return structuredChanges(outcome.data);
+  if (name !== "Write" || !input || outcome.status !== "completed") return undefined;
+  const operation = outcome.text.startsWith("File created") ? "add" : "update";
+  return proposedChanges(name, input).map((change) => ({ ...change, operation }));
+}
+
+function structuredChanges(data: Fields): FileChange[] | undefined {
   const path = stringOf(data.filePath ?? data.notebook_path);
   if (path === undefined) return undefined;
   if (data.type === "create") {

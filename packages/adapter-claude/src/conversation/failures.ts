@@ -6,7 +6,7 @@ const LOGIN_HELP = "Log in with `claude auth login`, or set ANTHROPIC_API_KEY.";
 
 /** A model request's failure, from Claude Code's name for it and the HTTP status. */
 export function failureOf(message: string, name: unknown, status: number | null | undefined): Failure {
-  if (name === "authentication_failed" || status === 401) {
+  if (name === "authentication_failed" || name === "oauth_org_not_allowed" || status === 401) {
     return { code: "auth_required", message: `${message} (${LOGIN_HELP})` };
   }
   return { code: name === "rate_limit" || status === 429 ? "rate_limited" : "agent_error", message };

@@ -1,5 +1,5 @@
 import { isRecord } from "@turnwise/core/adapter";
-import { type Fields, fieldsOf, recordsOf, tagged, textOf } from "../values.ts";
+import { type Fields, fieldsOf, recordsOf, stringOf, tagged, textOf } from "../values.ts";
 import type { Block, Message } from "../wire.ts";
 
 export type EndStatus = "completed" | "failed" | "declined" | "interrupted";
@@ -11,6 +11,8 @@ export interface Outcome {
   text: string;
   /** The structured result. A subagent's calls mostly have none. */
   data: Fields | undefined;
+  /** Before version 2, a failed command's result is its output, with nothing that says so. */
+  unlabelled: boolean;
 }
 
 /** Versions that don't classify a result have only its wording. */
@@ -25,10 +27,12 @@ export function outcomeOf(block: Block, row: Message): Outcome {
   const meta = fieldsOf(recordsOf(row.tool_result_meta).find((each) => each.id === block.tool_use_id));
   const data = row.tool_use_result ?? row.toolUseResult;
   const text = withoutNotes(textOf(block.content), meta.for_claude ?? row.toolResultForClaude);
+  const unusable = block.is_error === true && text.startsWith("<tool_use_error>");
   return {
     status: block.is_error ? statusOfError(text, meta, row) : "completed",
-    text: block.is_error && text.startsWith("<tool_use_error>") ? (tagged(text, "tool_use_error", true) ?? text) : text,
+    text: unusable ? (tagged(text, "tool_use_error", true) ?? text) : text,
     data: isRecord(data) ? data : undefined,
+    unlabelled: block.is_error === true && !unusable && /^[01]\./.test(stringOf(row.version) ?? ""),
   };
 }
 
@@ -44,8 +48,9 @@ function statusOfError(text: string, meta: Fields, row: Message): EndStatus {
 function withoutNotes(text: string, notes: unknown): string {
   if (!Array.isArray(notes)) return text;
   return notes.reduceRight((rest: string, note: unknown) => {
-    const at = typeof note === "string" ? rest.lastIndexOf(note) : -1;
-    return at < 0 ? rest : rest.slice(0, at) + rest.slice(at + String(note).length);
+    if (typeof note !== "string") return rest;
+    const at = rest.lastIndexOf(note);
+    return at < 0 ? rest : rest.slice(0, at) + rest.slice(at + note.length);
   }, text);
 }
 

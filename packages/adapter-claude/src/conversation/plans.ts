@@ -1,5 +1,5 @@
 import type { PlanStep } from "@turnwise/core";
-import { type Fields, fieldsOf, recordsOf, stringOf } from "../values.ts";
+import { type Fields, fieldsOf, labelOf, recordsOf, stringOf } from "../values.ts";
 import type { Outcome } from "./outcome.ts";
 
 function stepOf(text: unknown, status: unknown): PlanStep {
@@ -21,12 +21,12 @@ export class TaskList {
 
   create(input: Fields, { data, text }: Outcome): void {
     const id = fieldsOf(data?.task).id ?? /^Task #(\S+) created/.exec(text)?.[1];
-    if (id !== undefined) this.#steps.set(String(id), stepOf(input.subject, "pending"));
+    if (id !== undefined) this.#steps.set(labelOf(id), stepOf(input.subject, "pending"));
   }
 
   update(input: Fields, { data }: Outcome): void {
     if (data?.success === false) return;
-    const id = String(input.taskId);
+    const id = labelOf(input.taskId);
     // An entry from before a resume is known only by its number, until the model lists them all.
     const old = this.#steps.get(id) ?? stepOf(`Task #${id}`, "pending");
     const step = stepOf(input.subject ?? old.text, input.status);
@@ -35,6 +35,6 @@ export class TaskList {
   }
 
   replace(tasks: unknown): void {
-    this.#steps = new Map(recordsOf(tasks).map((task) => [String(task.id), stepOf(task.subject, task.status)]));
+    this.#steps = new Map(recordsOf(tasks).map((task) => [labelOf(task.id), stepOf(task.subject, task.status)]));
   }
 }

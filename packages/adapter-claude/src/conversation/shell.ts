@@ -4,6 +4,7 @@ import type { Outcome } from "./outcome.ts";
 
 const FAILURE = /^Exit code (-?\d+)(?:\n|$)/;
 const PLACEHOLDER = /^\((?:Bash|PowerShell) completed with no output\)$/;
+const SILENT_FAILURE = "Error";
 const PREVIEW = /^<persisted-output>\n.*\n\nPreview \(first .*\):\n/;
 const PREVIEW_END = /(?:\n\.\.\.)?\n<\/persisted-output>\s*$/;
 const CUT = /\n\.\.\. \[\d+ (?:characters|lines) truncated\] \.\.\.(?:\n|$)/;
@@ -14,8 +15,9 @@ const TASK_FOOTER = /\n?\[(?:exited with code (-?\d+)|killed)\]\n?$/;
 const SUMMARY_CODE = /(?:\(exit code (-?\d+)[^()]*\)|with exit code (-?\d+))$/;
 
 /** Reports what a command's result says. Returns the id of its task if the command runs on in the background. */
-export function reportShellResult(report: Report, id: string, { status, text, data }: Outcome): string | undefined {
-  if (status === "failed") return void reportFailure(report, id, text);
+export function reportShellResult(report: Report, id: string, outcome: Outcome): string | undefined {
+  const { status, text, data } = outcome;
+  if (status === "failed") return void reportFailure(report, id, outcome);
   if (status !== "completed") return undefined;
   if (typeof data?.stdout === "string") return reportStructured(report, id, data, data.stdout);
 
@@ -30,13 +32,15 @@ export function reportShellResult(report: Report, id: string, { status, text, da
 }
 
 /** Whether an error's text is a command's own output, and not a reason why it never ran. */
-export const hasExitCode = (text: string): boolean => FAILURE.test(text);
+export const isOutput = ({ status, text, unlabelled }: Outcome): boolean =>
+  status === "failed" && (unlabelled || FAILURE.test(text));
 
-function reportFailure(report: Report, id: string, text: string): void {
+function reportFailure(report: Report, id: string, { text, unlabelled }: Outcome): void {
   const prefix = FAILURE.exec(text);
-  if (!prefix) return;
-  reportText(report, id, text.slice(prefix[0].length));
-  report({ type: "exit", id, code: Number(prefix[1]), source: "text" });
+  if (prefix) {
+    reportText(report, id, text.slice(prefix[0].length));
+    report({ type: "exit", id, code: Number(prefix[1]), source: "text" });
+  } else if (unlabelled) reportText(report, id, text === SILENT_FAILURE ? "" : text);
 }
 
 function reportText(report: Report, id: string, text: string): void {

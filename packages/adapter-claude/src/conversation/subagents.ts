@@ -13,6 +13,9 @@ export interface Run extends Lane {
   until?: string;
   /** By the agent's clock. Set once the agent has reported the end. */
   endedAt?: number;
+  /** The last thing that it said, which is its report where the agent names no other. */
+  lastText?: string;
+  completed?: boolean;
 }
 
 export interface Subagent {
@@ -34,7 +37,7 @@ export interface Launch {
 }
 
 /** Where a report comes from. A later entry is more exact, and wins whichever arrives first. */
-const SOURCES = ["text", "notification", "result", "handback"] as const;
+const SOURCES = ["lastText", "text", "notification", "result", "handback"] as const;
 
 const ACKNOWLEDGEMENT = "Async agent launched";
 const AGENT_ID = /(?:^|\n)agentId: ([\w-]+)/g;
@@ -107,8 +110,17 @@ export class Subagents {
     this.#report({ type: "item", kind: "subagent", id: subagent.id, summary });
   }
 
+  /** Takes in a run's text, from a feed that has all of it in order. */
+  said(subagent: Subagent, run: Run, text: string): void {
+    run.lastText = text;
+    if (run.completed) this.summarize(subagent, run, "lastText", text);
+  }
+
   end(run: Run, status: EndStatus, error?: string): void {
     const survived = status === "completed";
+    const subagent = this.byItem(run.thread);
+    run.completed = survived;
+    if (survived && subagent) this.summarize(subagent, run, "lastText", run.lastText);
     if (status === "failed" && error) {
       this.#report({
         type: "turn",

@@ -2,6 +2,8 @@
 import type { ImagePart } from "@turnwise/core";
 import { fieldsOf, recordsOf, stringOf, tagged, textOf } from "../values.ts";
 
+const PREAMBLE = /^This session is being continued.*\n+(?:<system-reminder>[\s\S]*?<\/system-reminder>)?/;
+
 /** A slash command as it was typed. */
 export function slashCommandOf(text: string): string | undefined {
   if (!text.startsWith("<command-name>") && !text.startsWith("<command-message>")) return undefined;
@@ -17,8 +19,14 @@ export function localOutputOf(text: string): string | undefined {
 /** A compaction's summary, without the instructions around it. */
 export function summaryOf(text: string): string {
   const start = text.indexOf("\nSummary:\n");
-  const body = start < 0 ? text : text.slice(start + "\nSummary:\n".length);
-  return body.slice(0, /\n+(If you need specific details|Please continue the conversation)/.exec(body)?.index).trim();
+  const body = start < 0 ? text.replace(PREAMBLE, "") : text.slice(start + "\nSummary:\n".length);
+  return body.slice(0, /\n(If you need specific details|Please continue the conversation)/.exec(body)?.index).trim();
+}
+
+/** A subagent's task, without the warning that a workflow puts before it. */
+export function taskOf(text: string): string {
+  const warning = /^\[Workflow harness.*text follows:\n/.exec(text);
+  return warning ? text.slice(warning[0].length).replace(/^ {2}/gm, "") : text;
 }
 
 /** A prompt's text and images. */

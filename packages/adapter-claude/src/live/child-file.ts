@@ -1,7 +1,7 @@
 import { type Conversation, hasResults } from "../conversation/conversation.ts";
 import type { Lane } from "../conversation/lane.ts";
 import type { Run, Subagent } from "../conversation/subagents.ts";
-import { type Fields, timeOf } from "../values.ts";
+import { type Fields, textOf, timeOf } from "../values.ts";
 import { readMessage } from "../wire.ts";
 
 /**
@@ -74,6 +74,8 @@ export class ChildFile {
       this.#begun = true;
       conversation.assistant(message, this.#lane);
       conversation.usage(message, this.#lane);
+      const text = textOf(message.message.content);
+      if (text) conversation.subagents.said(this.#subagent, this.#run, text);
     } else if (hasResults(message)) {
       for (const [call, outcome] of conversation.results(message)) conversation.calls.finish(call, outcome);
     }

@@ -1,6 +1,6 @@
 import { type Failure, type Turn, TurnwiseError } from "@turnwise/core";
 import type { CommandOf, DecoderContext } from "@turnwise/core/adapter";
-import { type Fields, fieldsOf, stringOf } from "../values.ts";
+import { type Fields, fieldsOf, labelOf, stringOf } from "../values.ts";
 import { readControlRequest, readControlResponse, readHandshake } from "../wire.ts";
 import type { Info } from "./info.ts";
 import { MCP_PLACEHOLDER } from "./launch.ts";
@@ -72,7 +72,7 @@ export class Controls {
     const { request_id: id, request } = readControlRequest(line);
     this.#pending.set(id, request);
     if (request.subtype === "interrupt") this.#context.report({ type: "cancel" });
-    else if (request.subtype === "get_task_output") this.#tasks.fetching(String(request.task_id));
+    else if (request.subtype === "get_task_output") this.#tasks.fetching(labelOf(request.task_id));
     else if (request.subtype === "initialize") this.handshaking = true;
     if (this.handshaking && (request.subtype === "initialize" || request.subtype === "mcp_set_servers")) {
       this.#opening.add(id);
@@ -87,7 +87,7 @@ export class Controls {
     this.#pending.delete(id);
     const answer = subtype === "success" ? fieldsOf(response) : undefined;
     if (request.subtype === "get_task_output") {
-      this.#tasks.fetched(String(request.task_id), answer);
+      this.#tasks.fetched(labelOf(request.task_id), answer);
       return;
     }
     const code = ERROR_CODES.get(error_code ?? "") ?? "agent_error";
@@ -118,7 +118,8 @@ export class Controls {
         this.#info.set("effort", stringOf(fieldsOf(request.settings).effortLevel));
         break;
       case "rewind_conversation":
-        if (!answer.rewound) return { code: "conflict", message: `Claude Code won't rewind: ${String(answer.error)}.` };
+        if (!answer.rewound)
+          return { code: "conflict", message: `Claude Code won't rewind: ${labelOf(answer.error)}.` };
         this.#turns.lastPrompt = undefined;
         this.#context.report({ type: "rewind", checkpoint: stringOf(request.target_message_uuid) });
     }
@@ -127,11 +128,11 @@ export class Controls {
 
   #serversAdded({ added, errors }: Fields): void {
     const failures = new Map(Object.entries(fieldsOf(errors)));
-    const names = new Set([...(Array.isArray(added) ? added.map(String) : []), ...failures.keys()]);
+    const names = new Set([...(Array.isArray(added) ? added.map(labelOf) : []), ...failures.keys()]);
     const mcpServers = [...names].map((name) => ({ name, status: failures.has(name) ? "failed" : "connected" }));
     this.#context.report({ type: "info", mcpServers });
     for (const [name, reason] of failures) {
-      const message = `the MCP server "${name}" is not available: ${String(reason)}`;
+      const message = `the MCP server "${name}" is not available: ${labelOf(reason)}`;
       this.#context.report({ type: "diagnostic", code: "mcp_server_failed", message });
     }
   }

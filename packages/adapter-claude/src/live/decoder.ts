@@ -2,7 +2,7 @@ import { TurnwiseError } from "@turnwise/core";
 import { type Command, type Decoder, type DecoderContext, type Frame, parseLine } from "@turnwise/core/adapter";
 import { Conversation, hasResults } from "../conversation/conversation.ts";
 import { lastRun, type Run } from "../conversation/subagents.ts";
-import { type Fields, stringOf } from "../values.ts";
+import { type Fields, labelOf, stringOf } from "../values.ts";
 import {
   type Message,
   readControlResponse,
@@ -18,6 +18,7 @@ import {
 } from "../wire.ts";
 import { Children } from "./children.ts";
 import { Controls } from "./controls.ts";
+import { deltaOf, isSilent } from "./deltas.ts";
 import { Info } from "./info.ts";
 import { ASIDE, userMessage } from "./lines.ts";
 import { NOISE, noticeOf } from "./notices.ts";
@@ -44,7 +45,7 @@ export class ClaudeDecoder implements Decoder {
   readonly #childRows = new Set<string>();
 
   constructor(context: DecoderContext) {
-    const report: DecoderContext["report"] = (fact) => context.report(fact);
+    const report = context.report.bind(context);
     this.#context = context;
     this.#conversation = new Conversation(report);
     this.#info = new Info(report);
@@ -58,6 +59,7 @@ export class ClaudeDecoder implements Decoder {
   }
 
   decode(frame: Frame): void {
+    if (frame.ch === "out" && this.#turns.running && this.#streamed(frame.line)) return;
     if (frame.ch === "out" || frame.ch === "in") {
       const line = parseLine(frame, this.#context);
       if (line && frame.ch === "out") this.#fromAgent(line);
@@ -102,6 +104,14 @@ export class ClaudeDecoder implements Decoder {
       default:
         throw new TurnwiseError("unsupported", `Claude Code has no "${command.type}".`);
     }
+  }
+
+  /** Takes in the commonest lines without parsing them. False for any other. */
+  #streamed(line: string): boolean {
+    const delta = deltaOf(line);
+    if (!delta) return isSilent(line);
+    if (!this.#turns.aside) this.#stream.add(delta.index, delta.kind, delta.text);
+    return true;
   }
 
   #fromHost(line: Fields): void {
@@ -256,7 +266,7 @@ export class ClaudeDecoder implements Decoder {
   }
 
   #notice(line: Fields): void {
-    const code = String(line.subtype);
+    const code = labelOf(line.subtype);
     if (NOISE.has(code)) return;
     const notice = noticeOf(line);
     if (!notice) {
@@ -270,8 +280,8 @@ export class ClaudeDecoder implements Decoder {
   }
 
   #unknown(type: unknown): void {
-    if (NOISE.has(String(type))) return;
-    this.#context.report({ type: "diagnostic", code: "unknown_message", message: `unknown message: ${String(type)}` });
+    if (NOISE.has(labelOf(type))) return;
+    this.#context.report({ type: "diagnostic", code: "unknown_message", message: `unknown message: ${labelOf(type)}` });
   }
 
   /** A woken subagent's lines keep the id of its first call, which may be an earlier process's. */

@@ -4,7 +4,7 @@ import { kindOf, titleOf } from "../conversation/calls.ts";
 import type { Conversation } from "../conversation/conversation.ts";
 import { proposedChanges } from "../conversation/edits.ts";
 import type { EndStatus } from "../conversation/outcome.ts";
-import { type Fields, fieldsOf, stringOf } from "../values.ts";
+import { type Fields, fieldsOf, labelOf, stringOf } from "../values.ts";
 import { type Permission, type PermissionUpdate, readPermission, readQuestions } from "../wire.ts";
 import { controlError, controlSuccess, type RequestId } from "./lines.ts";
 
@@ -34,7 +34,7 @@ export class Requests {
   asked(wireId: RequestId, request: unknown): void {
     const { subtype } = fieldsOf(request);
     if (subtype !== "can_use_tool") {
-      const message = `unknown control request: ${String(subtype)}`;
+      const message = `unknown control request: ${labelOf(subtype)}`;
       this.#context.write(controlError(wireId, message));
       this.#context.report({ type: "diagnostic", code: "unknown_message", message });
       return;
@@ -146,7 +146,8 @@ function wordingOf(permission: Permission): { title: string; detail: string | un
 }
 
 /** What "always" grants. A change of mode covers far more than this call, so it is taken only where no rule is offered. */
-function standingPermissions({ permission_suggestions: offered }: Permission): PermissionUpdate[] {
+function standingPermissions(permission: Permission): PermissionUpdate[] {
+  const offered = permission.suppress_always_allow_rule ? [] : permission.permission_suggestions;
   const narrow = offered?.filter(({ type }) => type !== "setMode") ?? [];
   return narrow.some(({ type }) => type === "addRules") ? narrow : (offered ?? []);
 }

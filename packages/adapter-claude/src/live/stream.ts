@@ -2,7 +2,7 @@ import { TurnwiseError, type Usage } from "@turnwise/core";
 import { isRecord } from "@turnwise/core/adapter";
 import type { Streamed, TextKind } from "../conversation/conversation.ts";
 import { usageOf } from "../conversation/usage.ts";
-import { type Fields, fieldsOf, type Report, stringOf } from "../values.ts";
+import { type Fields, fieldsOf, labelOf, type Report, stringOf } from "../values.ts";
 import { readUsage, type WireUsage } from "../wire.ts";
 
 interface OpenBlock {
@@ -28,10 +28,10 @@ export class Stream {
     if (!isRecord(event)) throw new TurnwiseError("malformed_message", "a stream_event has no event");
     switch (event.type) {
       case "content_block_delta":
-        this.#add(event.index, fieldsOf(event.delta));
+        this.#piece(event.index, fieldsOf(event.delta));
         break;
       case "content_block_start":
-        this.#add(event.index, fieldsOf(event.content_block));
+        this.#piece(event.index, fieldsOf(event.content_block));
         break;
       case "message_start": {
         this.abandon();
@@ -63,15 +63,19 @@ export class Stream {
     this.#open = [];
   }
 
-  #add(index: unknown, { text, thinking }: Fields): void {
-    const delta = text ?? thinking;
-    if (typeof delta !== "string" || delta === "" || this.#message === undefined) return;
+  add(index: unknown, kind: TextKind, delta: string): void {
+    if (delta === "" || this.#message === undefined) return;
     let block = this.#open[this.#open.length - 1];
     if (!block || block.index !== index) {
-      block = { id: `${this.#message}:${String(index)}`, index, kind: text === undefined ? "reasoning" : "assistant" };
+      block = { id: `${this.#message}:${labelOf(index)}`, index, kind };
       this.#open.push(block);
     }
     this.#report({ type: "text", id: block.id, kind: block.kind, delta });
+  }
+
+  #piece(index: unknown, { text, thinking }: Fields): void {
+    if (typeof text === "string") this.add(index, "assistant", text);
+    else if (typeof thinking === "string") this.add(index, "reasoning", thinking);
   }
 
   #account(final: WireUsage): void {

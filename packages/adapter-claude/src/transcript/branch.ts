@@ -1,5 +1,5 @@
 import type { Row } from "@turnwise/core/adapter";
-import { fieldsOf, recordsOf, stringOf } from "../values.ts";
+import { fieldsOf, labelOf, recordsOf, stringOf } from "../values.ts";
 
 const NONE = -1;
 
@@ -26,12 +26,12 @@ export class Branch {
   }
 
   has(uuid: unknown): boolean {
-    return this.#indexes.has(String(uuid));
+    return this.#indexes.has(labelOf(uuid));
   }
 
   /** Whether to read this row, which is true at most once: a resumed file can repeat its rows. */
   take(row: Row): boolean {
-    const index = this.#indexes.get(String(row.uuid));
+    const index = this.#indexes.get(labelOf(row.uuid));
     // A row that has no index was written after the tree was read.
     if (index === undefined || this.#skipped[index]) return false;
     this.#skipped[index] = 1;
@@ -41,7 +41,7 @@ export class Branch {
   #add(row: Row): void {
     const { uuid, type } = row;
     if (type === "last-prompt" && row.explicit) {
-      this.#leaf = row.leafUuid === null ? NONE : (this.#indexes.get(String(row.leafUuid)) ?? this.#leaf);
+      this.#leaf = row.leafUuid === null ? NONE : (this.#indexes.get(labelOf(row.leafUuid)) ?? this.#leaf);
     }
     if (typeof uuid !== "string" || this.#indexes.has(uuid)) return;
     const index = this.#parents.length;

@@ -2,7 +2,7 @@ import { basename, dirname, join } from "node:path";
 import type { Usage } from "@turnwise/core";
 import type { ImportContext, Row } from "@turnwise/core/adapter";
 import { usageOf } from "../conversation/usage.ts";
-import { fieldsOf, stringOf, textOf } from "../values.ts";
+import { fieldsOf, labelOf, stringOf, textOf } from "../values.ts";
 import { messageOf } from "./rows.ts";
 
 const CHILD_FILE = /^agent-(.+)\.jsonl$/;
@@ -27,6 +27,7 @@ export class ChildFiles {
   readonly #claimed = new Set<string>();
   #beside: Map<string, string> | undefined;
   #byCall: Map<unknown, string> | undefined;
+  readonly #byTurn = new Map<unknown, string>();
   readonly #byPrompt = new Map<string, string[]>();
 
   private constructor(context: ImportContext, session: string, own: Map<string, string>) {
@@ -53,13 +54,19 @@ export class ChildFiles {
     return this.#byCall.get(call) ?? sameTask.find((agentId) => !this.#claimed.has(agentId));
   }
 
+  /** The subagent that took the whole of a prompt's turn. */
+  async ofPrompt(promptId: unknown): Promise<string | undefined> {
+    this.#byCall ??= await this.#index();
+    return this.#byTurn.get(promptId);
+  }
+
   /** The agents of one workflow run. */
   async ofWorkflow(runId: string): Promise<Description[]> {
     const found: Description[] = [];
     for (const [agentId, path] of this.#own) {
       if (basename(dirname(path)) === runId) found.push(await this.#describe(agentId, path));
     }
-    return found.sort((a, b) => String(a.first?.timestamp).localeCompare(String(b.first?.timestamp)));
+    return found.sort((a, b) => labelOf(a.first?.timestamp).localeCompare(labelOf(b.first?.timestamp)));
   }
 
   /** Some versions have an agent write a compaction's summary. What each spent, by the row that it follows. */
@@ -89,15 +96,16 @@ export class ChildFiles {
     for (const [agentId, path] of own ? this.#own : await this.#neighbours()) {
       const { meta, first } = await this.#describe(agentId, path);
       if (meta?.toolUseId) byCall.set(meta.toolUseId, agentId);
+      else if (meta?.isWholeTurn && first?.promptId) this.#byTurn.set(first.promptId, agentId);
       else if (first && (own || first.sessionId === this.#session)) {
         const { timestamp, message } = first;
         described.push({ agentId, meta, first: { timestamp, message } });
       }
     }
-    described.sort((a, b) => String(a.first?.timestamp).localeCompare(String(b.first?.timestamp)));
+    described.sort((a, b) => labelOf(a.first?.timestamp).localeCompare(labelOf(b.first?.timestamp)));
     for (const { agentId, first } of described) {
       const prompt = textOf(fieldsOf(first?.message).content);
-      if (prompt) this.#byPrompt.set(prompt, [...(this.#byPrompt.get(prompt) ?? []), agentId]);
+      if (prompt && !this.#byPrompt.get(prompt)?.push(agentId)) this.#byPrompt.set(prompt, [agentId]);
     }
     return byCall;
   }

@@ -16,6 +16,8 @@ interface OpenTurn {
   busy: boolean;
   /** The last row's text, if an interrupt may have cut it off. */
   partial?: string;
+  /** What the slash command prints is the turn's answer. */
+  delegated?: boolean;
   error?: Failure;
   model?: string;
   last: { timestamp: unknown };
@@ -110,8 +112,12 @@ export class History {
     } else if (text.startsWith("<bash-")) await this.#userShell(id, text, row);
     else if (!this.#local(id, text, row) && !row.isMeta) {
       await this.endTurn();
-      this.#open(id, row, "user");
+      const turn = this.#open(id, row, "user");
       this.#prompt(id, content);
+      if (row.rowSource !== "local" || !text.startsWith("/")) return;
+      // A skill that runs in a subagent is kept as it was typed, and the root's model has no part in its turn.
+      turn.delegated = true;
+      await this.#work.delegated(text.split(/\s/, 1).join(""), row.promptId);
     }
   }
 
@@ -153,6 +159,12 @@ export class History {
     if (output === undefined) return false;
     const command = this.#cause?.command;
     this.#cause = undefined;
+    if (this.#turn?.delegated) {
+      date(this.#report, row);
+      if (output) this.#report({ type: "item", kind: "assistant", id, text: output, status: "completed" });
+      this.#reach(row, "completed", false);
+      return true;
+    }
     if (output === "" || command?.startsWith("/compact")) return true;
     date(this.#report, row);
     this.#conversation.notice(id, {}, "info", command ? `${command}\n${output}` : output, "local_command");
@@ -203,6 +215,7 @@ export class History {
   }
 
   #reach({ timestamp }: Row, status: OpenTurn["status"], busy: boolean): void {
-    if (this.#turn) Object.assign(this.#turn, { status, busy, partial: undefined, last: { timestamp } });
+    if (this.#turn)
+      Object.assign(this.#turn, { status, busy, partial: undefined, delegated: false, last: { timestamp } });
   }
 }

@@ -1,7 +1,7 @@
 import { basename } from "node:path";
 import type { ImportContext, Importer, Row, TranscriptIdentity } from "@turnwise/core/adapter";
 import { Conversation } from "../conversation/conversation.ts";
-import { numberOf, stringOf } from "../values.ts";
+import { labelOf, numberOf, stringOf } from "../values.ts";
 import { Branch } from "./branch.ts";
 import { agentIdOfFile, ChildFiles } from "./child-files.ts";
 import { History } from "./history.ts";
@@ -21,7 +21,7 @@ const idOfFile = (path: string): string | undefined => SESSION_FILE.exec(basenam
 
 function identify(rows: Row[], path: string): TranscriptIdentity | undefined {
   const chained = rows.filter(isChained);
-  const known = chained.length > 0 || (rows.length > 0 && rows.every((row) => PREAMBLE.has(String(row.type))));
+  const known = chained.length > 0 || (rows.length > 0 && rows.every((row) => PREAMBLE.has(labelOf(row.type))));
   const id = idOfFile(path) ?? stringOf(chained.at(-1)?.sessionId);
   if (!known || id === undefined) return undefined;
   const cwd = chained.map((row) => stringOf(row.cwd)).find(Boolean) ?? "";

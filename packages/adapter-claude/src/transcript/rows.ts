@@ -1,6 +1,6 @@
 import { TurnwiseError } from "@turnwise/core";
 import type { Row } from "@turnwise/core/adapter";
-import { fieldsOf, type Report, textOf, timeOf } from "../values.ts";
+import { fieldsOf, labelOf, type Report, textOf, timeOf } from "../values.ts";
 import { type Message, readMessage } from "../wire.ts";
 
 /** Dates the facts that follow. */
@@ -15,7 +15,7 @@ export function messageOf(report: Report, row: Row): Message | undefined {
     return readMessage(row);
   } catch (error) {
     if (!(error instanceof TurnwiseError)) throw error;
-    report({ type: "diagnostic", code: error.code, message: `skipped a ${String(row.type)} row: ${error.message}` });
+    report({ type: "diagnostic", code: error.code, message: `skipped a ${labelOf(row.type)} row: ${error.message}` });
     return undefined;
   }
 }

@@ -5,8 +5,9 @@ import { type Conversation, hasResults, isSpoken } from "../conversation/convers
 import type { Lane } from "../conversation/lane.ts";
 import { type EndStatus, isInterruption, statusOfTask } from "../conversation/outcome.ts";
 import { reportSummaryCode } from "../conversation/shell.ts";
-import { agentIdOf, isAcknowledgement, lastRun, type Subagent } from "../conversation/subagents.ts";
-import { type Fields, fieldsOf, recordsOf, stringOf, tagged, textOf } from "../values.ts";
+import { agentIdOf, isAcknowledgement, type Launch, lastRun, type Subagent } from "../conversation/subagents.ts";
+import { taskOf } from "../conversation/user-text.ts";
+import { type Fields, fieldsOf, labelOf, recordsOf, stringOf, tagged, textOf } from "../values.ts";
 import type { Message } from "../wire.ts";
 import type { ChildFiles } from "./child-files.ts";
 import { date, hasCalls, messageOf, notificationOf } from "./rows.ts";
@@ -23,7 +24,6 @@ interface Cursor {
   state: EndStatus;
   /** The last row was a tool result, so a message that follows joins the run. */
   busy: boolean;
-  lastText?: string;
   last?: { timestamp: unknown };
   /** The parent's transcript has told how this run ended. */
   ended: boolean;
@@ -115,6 +115,12 @@ export class Work {
     }
   }
 
+  /** Reads the subagent that answered a slash command in the root's place, if one did. */
+  async delegated(command: string, promptId: unknown): Promise<void> {
+    const agentId = await this.#files.ofPrompt(promptId);
+    if (agentId !== undefined) await this.#uncalled(agentId, {}, { description: command, background: false });
+  }
+
   /** Reads the subagents of a thread's calls that never got a result. */
   async abandoned(thread?: string): Promise<void> {
     for (const call of this.#unlinked) {
@@ -163,14 +169,19 @@ export class Work {
     const woken = subagents.byAgentId(stringOf(data.resumedAgentId));
     if (woken) await this.#rerun(this.#cursor(woken), message);
     else if (call.name === "Skill" && typeof data.agentId === "string") {
-      const launch = { description: `/${String(data.commandName)}`, background: false };
-      this.#conclude(await this.#open(subagents.launch(`agent:${data.agentId}`, lane, launch), data.agentId));
+      await this.#uncalled(data.agentId, lane, { description: `/${labelOf(data.commandName)}`, background: false });
     } else if (call.name === "Workflow" && typeof data.runId === "string") {
       for (const { agentId, meta } of await this.#files.ofWorkflow(data.runId)) {
-        const launch = { description: stringOf(meta?.description), background: true };
-        this.#conclude(await this.#open(subagents.launch(`agent:${agentId}`, lane, launch), agentId));
+        await this.#uncalled(agentId, lane, { description: stringOf(meta?.description), background: true });
       }
     }
+  }
+
+  /** Reads a subagent that has no `Agent` call, and so no result that tells of its end. */
+  async #uncalled(agentId: string, lane: Lane, launch: Launch): Promise<void> {
+    const { subagents } = this.#conversation;
+    if (subagents.byAgentId(agentId)) return;
+    this.#conclude(await this.#open(subagents.launch(`agent:${agentId}`, lane, launch), agentId));
   }
 
   async #rerun(cursor: Cursor, prompt: string | undefined): Promise<void> {
@@ -179,7 +190,7 @@ export class Work {
     this.#conclude(cursor);
     if (next) date(this.#context.report, next);
     this.#conversation.subagents.rerun(subagent, prompt ?? COORDINATOR.exec(text)?.[1]);
-    Object.assign(cursor, { next: undefined, lastText: undefined, state: "interrupted", busy: false, ended: false });
+    Object.assign(cursor, { next: undefined, state: "interrupted", busy: false, ended: false });
     if (next) await this.#read(cursor, next);
     await this.#readRun(cursor);
   }
@@ -188,10 +199,7 @@ export class Work {
     if (cursor.ended) return;
     cursor.ended = true;
     if (cursor.last) date(this.#context.report, cursor.last);
-    const { subagents } = this.#conversation;
-    const run = lastRun(cursor.subagent);
-    if (cursor.state === "completed") subagents.summarize(cursor.subagent, run, "text", cursor.lastText);
-    subagents.end(run, cursor.state);
+    this.#conversation.subagents.end(lastRun(cursor.subagent), cursor.state);
   }
 
   /** Reads up to the end of the file, or to a message that reached the subagent after it had stopped. */
@@ -227,12 +235,13 @@ export class Work {
       const failure = this.assistant(message, lane);
       cursor.busy = false;
       cursor.state = failure ? "failed" : text && !hasCalls(message) ? "completed" : "interrupted";
-      cursor.lastText = text;
+      if (text) conversation.subagents.said(cursor.subagent, run, text);
     } else if (hasResults(message)) {
       cursor.busy = true;
       await this.results(message);
     } else if (isInterruption(text)) Object.assign(cursor, { busy: false, state: "interrupted" });
-    else if (!run.promptItem && run.index === 0 && !row.isCompactSummary) conversation.subagents.assign(run, text);
+    else if (!run.promptItem && run.index === 0 && !row.isCompactSummary)
+      conversation.subagents.assign(run, taskOf(text));
   }
 
   /** Where a corrupt line took the parent, a result still names its call, and anything else follows the row before. */
