@@ -95,6 +95,13 @@ describe("items", () => {
     expect(wire.items("command").map(({ output }) => output)).toEqual(["one", "two"]);
   });
 
+  test("blocks of two kinds under one index, as after a lost frame, are both kept", () => {
+    const delta = (type) => ({ type: "message_update", assistantMessageEvent: { type, contentIndex: 0, delta: type } });
+    const wire = started().out(delta("thinking_delta"), delta("text_delta"), call("c", "bash", { command: "ls" })[1]);
+    expect(wire.turns()[0].items.map(({ kind }) => kind)).toEqual(["user", "reasoning", "assistant", "command"]);
+    expect(wire.snapshot().diagnostics).toEqual([]);
+  });
+
   test("edits have unified diffs, from texts, a patch or the numbered drawing", () => {
     const hunk = "@@ -1,3 +1,3 @@\n # Demo\n \n-hello world\n+hello there\n";
     for (const [agent, name] of [

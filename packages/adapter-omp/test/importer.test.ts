@@ -145,6 +145,12 @@ test("in pi a prompt straight after results is a steer, and one after a call wit
   expect(statuses(await imported(path))).toEqual(["interrupted", "completed"]);
 });
 
+test("Python that a person ran is a tool call", async () => {
+  const ran = { code: "1 / 0", output: "ZeroDivisionError", exitCode: 1, cancelled: false };
+  const snapshot = await imported(tree(["1", null, "pythonExecution", "", ran]));
+  expect(itemsOf(snapshot, "tool")).toMatchObject([{ input: { code: "1 / 0" }, output: ran.output, status: "failed" }]);
+});
+
 test("a malformed entry is named and skipped", async () => {
   const snapshot = await imported(
     tree(["1", null, "user", "a"], ["2", "1", "assistant", "", { content: 7 }], ["3", "2", "assistant", "b"]),

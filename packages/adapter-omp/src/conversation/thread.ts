@@ -153,6 +153,18 @@ export class Thread {
     report({ type: "item.end", id, status: cancelled ? "interrupted" : "completed" });
   }
 
+  /** Python that a person ran in OMP's kernel. */
+  script(id: string, { code, output, exitCode, cancelled }: Fields): void {
+    const status = cancelled ? "interrupted" : exitCode ? "failed" : "completed";
+    const fields = {
+      name: "python",
+      input: { code: stringOf(code) ?? "" },
+      output: stringOf(output),
+      extras: { runBy: "user" },
+    };
+    this.#conversation.report({ type: "item", id, thread: this.id, kind: "tool", ...fields, status });
+  }
+
   notice(id: string, level: unknown, text: string, code?: string): void {
     const known = level === "warning" || level === "error" ? level : "info";
     if (text)

@@ -145,6 +145,9 @@ export class SessionReader {
     } else if (message.role === "bashExecution") {
       enter();
       thread.execution(id, message);
+    } else if (message.role === "pythonExecution") {
+      enter();
+      thread.script(id, message);
     } else if (row.type === "compaction") {
       enter();
       thread.beginCompaction(id);
