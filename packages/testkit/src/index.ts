@@ -3,7 +3,6 @@ export { type InstallOptions, installAgent } from "./agents/install.ts";
 export {
   type AgentsFolder,
   agentsFolder,
-  isAgentInstalled,
   PINNED_AGENTS,
   type PinnedAgent,
   type PinnedAgentName,
@@ -14,7 +13,6 @@ export { type Rig, type RigOptions, startRig } from "./agents/rig.ts";
 export { createSandbox, type Sandbox } from "./agents/sandbox.ts";
 export type { AgentSetup, AgentTools, PreparedAgent, SetupContext } from "./agents/setup.ts";
 export {
-  CHECKS,
   type CheckName,
   type ConformanceFailure,
   type ConformanceOptions,
@@ -30,7 +28,6 @@ export {
 export { type Fixture, loadRecordings } from "./conformance/fixtures.ts";
 export { compareTruth, type ThreadTruth, type Truth } from "./conformance/truth.ts";
 export {
-  END_OF_SCRIPT,
   type Gate,
   gate,
   type ModelMessage,

@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, dirname, join } from "node:path";
-import { createSandbox, installAgent, isAgentInstalled, resolveAgent, startRig } from "@turnwise/testkit";
+import { createSandbox, installAgent, resolveAgent, startRig } from "@turnwise/testkit";
 import { afterEach, beforeEach, describe, expect, test, vi } from "vitest";
 
 /** Lays out what npm would. Like npm, it leaves a stub unless the package's install script is allowed. */
@@ -62,9 +62,9 @@ describe.skipIf(process.platform === "win32")("installAgent", () => {
     const path = join(dir, "claude/node_modules", file);
     if (text === undefined) rmSync(path);
     else writeFileSync(path, text);
-    expect(isAgentInstalled("claude", { dir })).toBe(false);
+    expect(() => resolveAgent("claude", { dir })).toThrow("not installed");
     await installAgent("claude", { dir });
-    expect(isAgentInstalled("claude", { dir })).toBe(true);
+    expect(resolveAgent("claude", { dir }).version).toBe("2.1.358");
   });
 
   test.each([
@@ -93,7 +93,7 @@ describe.skipIf(process.platform === "win32")("installAgent", () => {
 
   test("several at once leave one whole agent", async () => {
     await Promise.all([1, 2, 3].map(() => installAgent("claude", { dir })));
-    expect([isAgentInstalled("claude", { dir }), readdirSync(dir)]).toEqual([true, ["claude"]]);
+    expect([resolveAgent("claude", { dir }).version, readdirSync(dir)]).toEqual(["2.1.358", ["claude"]]);
   });
 
   test("refuses a name that is not pinned", async () => {

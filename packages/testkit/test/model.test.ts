@@ -1,5 +1,6 @@
-import { END_OF_SCRIPT, gate, startScriptedModel } from "@turnwise/testkit";
+import { gate, startScriptedModel } from "@turnwise/testkit";
 import { describe, expect, onTestFinished, test } from "vitest";
+import { END_OF_SCRIPT } from "../src/model/script.ts";
 
 async function start(options) {
   const model = await startScriptedModel(options);

@@ -107,14 +107,8 @@ export function faultOfInstall(folder: string, agent: PinnedAgent): string | und
   return existsSync(commandIn(folder, agent)) ? undefined : `its command ${agent.bin} is missing`;
 }
 
-/** Whether the pinned release is wholly installed. */
-export function isAgentInstalled(name: PinnedAgentName, options: AgentsFolder = {}): boolean {
-  const agent = pinnedAgent(name);
-  return faultOfInstall(join(agentsFolder(options), name), agent) === undefined;
-}
-
 /** The Node for an agent: the running one if that is new enough, else the one in `dir/node`, if it is there. */
-export function nodeFor(name: PinnedAgentName, options: AgentsFolder = {}): string | undefined {
+function nodeFor(name: PinnedAgentName, options: AgentsFolder = {}): string | undefined {
   const { node = "20" } = pinnedAgent(name);
   if (process.versions.node.localeCompare(node, "en", { numeric: true }) >= 0) return process.execPath;
   const kept = join(agentsFolder(options), "node", process.platform === "win32" ? "node.exe" : "bin/node");

@@ -9,7 +9,7 @@ import { killed, type Numbered } from "./variants.ts";
 
 /** The checks of the conformance suite, in the order in which they run. */
 export const CHECKS = ["truth", "rules", "pure", "kill", "interleave", "fields", "noise", "fuzz"] as const;
-/** One entry of {@link CHECKS}. */
+/** One check of the conformance suite. */
 export type CheckName = (typeof CHECKS)[number];
 
 /** Options of {@link checkConformance}. */

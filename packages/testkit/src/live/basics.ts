@@ -1,11 +1,18 @@
 /** What every agent must do, whatever it declares. */
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Turn } from "@turnwise/core";
 import type { LocalSession } from "@turnwise/core/node";
 import { expect } from "vitest";
 import { gate } from "../model/script.ts";
 import { isAlive, itemsOf, type Stage, textsOf, until } from "./stage.ts";
+
+/**
+ * The local host learns of an agent's descendants on a timer of 100 ms in this process. A longer timer fires after it,
+ * however slow the machine is.
+ */
+const SAMPLED_MS = 300;
 
 export async function text(stage: Stage): Promise<void> {
   const chunks = ["Héllo, ", "世界 🌍", "\n\nA second paragraph."];
@@ -108,6 +115,7 @@ export async function close(stage: Stage): Promise<void> {
 export async function kill(stage: Stage): Promise<void> {
   const { session, turn, pid } = await midCommand(stage);
   if (session.pid === undefined) throw new Error("The agent has no process to kill. Name `kill` in limits.skip.");
+  await sleep(SAMPLED_MS);
   process.kill(session.pid, "SIGKILL");
   await until("the session to close", () => session.state.status === "closed");
 

@@ -1,6 +1,7 @@
 /** The capabilities that are things an app can ask of a session. */
 import type { ImagePart } from "@turnwise/core";
 import { expect } from "vitest";
+import { seeded } from "../conformance/variants.ts";
 import { gate, type Step } from "../model/script.ts";
 import { midCommand } from "./basics.ts";
 import { optionOf } from "./session-options.ts";
@@ -92,16 +93,23 @@ export async function stopCommand(stage: Stage): Promise<void> {
   await until("the command's process to end", () => !isAlive(pid));
 }
 
+/** Words that never repeat, since an agent may take repetition for a model that is stuck, and ask again. */
+function longAnswer(seed: string): string {
+  const random = seeded(seed);
+  return Array.from({ length: 600 }, () => random(36 ** 6).toString(36)).join(" ");
+}
+
 export async function compact(stage: Stage): Promise<void> {
   const session = await stage.open();
-  await stage.chat(session, "The first topic", "A long-winded answer. ".repeat(200).trim());
-  await stage.chat(session, "The second topic", "Another answer. ".repeat(200).trim());
+  const first = longAnswer("first");
+  await stage.chat(session, "The first topic", first);
+  await stage.chat(session, "The second topic", longAnswer("second"));
   await session.compact();
   await session.idle();
 
   expect(itemsOf(session.state.thread(), "compaction")).toMatchObject([{ status: "completed" }]);
   const { request } = await stage.chat(session, "The third topic");
-  expect(mentions(request, "A long-winded answer. ".repeat(199)), "the model still gets the first answer").toBe(false);
+  expect(mentions(request, first), "the model still gets the first answer").toBe(false);
 }
 
 export async function rewind(stage: Stage): Promise<void> {
