@@ -25,8 +25,9 @@ export async function writeOmpHome(sandbox: Sandbox, modelUrl: string, config: o
   await sandbox.write("~/.omp/agent/agents/awaited.md", awaited);
 }
 
-export const ompTools: Required<Pick<AgentTools, "shell" | "write" | "subagent" | "report" | "question">> = {
+export const ompTools: Required<Omit<AgentTools, "awaitSubagent" | "mcp">> = {
   shell: (command) => ({ name: "bash", input: { command } }),
+  backgroundShell: (command) => ({ name: "bash", input: { command, async: true } }),
   write: (path, content) => ({ name: "write", input: { path, content } }),
   subagent: ({ description, prompt, background }) => ({
     name: "task",

@@ -1,0 +1,93 @@
+import { ompImporter } from "@turnwise/adapter-omp";
+import { readTranscript } from "@turnwise/core/node";
+import { gate, startRig } from "@turnwise/testkit";
+import { liveScenarios } from "@turnwise/testkit/vitest";
+import { expect, onTestFinished, test } from "vitest";
+import { setup } from "./agents/omp.ts";
+import { familyScenarios, itemsOf } from "./pi-family.ts";
+
+liveScenarios(setup, { model: "mock/second", modelOnWire: "second", mode: "write" });
+familyScenarios(setup, ompImporter);
+
+async function rigged() {
+  const rig = await startRig(setup);
+  onTestFinished(() => rig.close());
+  return rig;
+}
+
+test("a background subagent outlives an interrupt, wakes the agent, and is imported with its thread", async () => {
+  const rig = await rigged();
+  const [child, parent] = [gate(), gate()];
+  const launch = rig.tools.subagent({ description: "Count things", prompt: "COUNT", background: true });
+  rig.model.script("delegate", { calls: [launch] }, { before: parent }, "The result is in.");
+  rig.model.script(
+    "COUNT",
+    { before: child, calls: [rig.tools.shell("echo 3")] },
+    rig.tools.report("Three.  \n\n\nExactly."),
+  );
+  const session = await rig.open();
+  const turn = session.prompt("delegate");
+  await Promise.all([child.reached, parent.reached]);
+  await session.interrupt();
+  expect((await turn).status).toBe("interrupted");
+  expect(itemsOf(session.snapshot(), "subagent")).toMatchObject([{ status: "running", background: true }]);
+
+  child.open();
+  await session.idle();
+  await session.close();
+  const imported = await readTranscript([ompImporter], session.state.info.resumeToken);
+  for (const snapshot of [session.snapshot(), imported.snapshot()]) {
+    expect(snapshot.threads[0].turns).toMatchObject([
+      { status: "interrupted" },
+      { origin: "agent", status: "completed" },
+    ]);
+    expect(itemsOf(snapshot, "subagent")).toMatchObject([{ status: "completed", summary: "Three.  \n\n\nExactly." }]);
+    expect(itemsOf(snapshot, "command")).toMatchObject([{ output: "3\n" }]);
+  }
+});
+
+test("a background command gets its output and exit code when its result wakes the agent", async () => {
+  const rig = await rigged();
+  const command = "until test -f go; do sleep 0.1; done; echo late; exit 3";
+  rig.model.script("start", { calls: [{ name: "bash", input: { command, async: true } }] }, "Started.", "It failed.");
+  const session = await rig.open();
+  await session.prompt("start");
+  expect(session.snapshot().idle).toBe(false);
+  await rig.sandbox.write("go", "");
+  await session.idle();
+  expect(session.snapshot().threads[0].turns).toMatchObject([{ origin: "user" }, { origin: "agent" }]);
+  expect(itemsOf(session.snapshot(), "command")).toMatchObject([
+    { background: true, output: "late\n", exitCode: 3, status: "failed" },
+  ]);
+});
+
+test("local commands, several choices, typed text and a frame over 1 MiB", async () => {
+  const rig = await rigged();
+  const options = ["Red", "Green", "Blue"].map((label) => ({ label }));
+  const ask = (id, multi) => ({ name: "ask", input: { questions: [{ id, question: `${id}?`, options, multi }] } });
+  const long = Array.from({ length: 60_000 }, (_, index) => `世界 ${(index * 7919) % 100_003} `.padEnd(16, "é")).join(
+    "",
+  );
+  rig.model.script("ask", { calls: [ask("many", true)] }, { calls: [ask("typed", false)] }, long);
+  const replies = { many: ["Red", "Blue"], typed: ["Mauve"] };
+  const session = await rig.open({ onQuestion: ({ questions: [{ id }] }) => ({ answers: { [id]: replies[id] } }) });
+
+  const local = await session.prompt("/model mock/second");
+  expect(local).toMatchObject({ status: "completed", items: [{ kind: "user" }, { kind: "notice" }] });
+  expect(session.state.info.configOptions[0]).toMatchObject({ id: "model", value: "mock/second" });
+
+  await session.setOption("autoCompaction", false);
+  const turn = await session.prompt("ask");
+  expect(turn.items.filter(({ kind }) => kind === "tool").map(({ output }) => output)).toEqual([
+    "User selected: Red, Blue",
+    "User provided custom input: Mauve",
+  ]);
+  expect(turn.items.at(-1).text === long).toBe(true);
+  expect(session.snapshot().diagnostics).toEqual([]);
+});
+
+test("without a login the session does not open", async () => {
+  const rig = await rigged();
+  await rig.sandbox.write("~/.omp/agent/models.yml", '{"providers":{}}');
+  await expect(rig.open({ model: undefined })).rejects.toMatchObject({ code: "auth_required" });
+});

@@ -1,0 +1,87 @@
+/** The live tests that pi and OMP share, beyond the testkit's. */
+import { join } from "node:path";
+import type { Item, ItemOf, Snapshot } from "@turnwise/core";
+import type { Importer } from "@turnwise/core/adapter";
+import { readTranscript } from "@turnwise/core/node";
+import { type AgentSetup, gate, startRig } from "@turnwise/testkit";
+import { expect, onTestFinished, test } from "vitest";
+
+/** The items of one kind, in all threads. */
+export function itemsOf<Kind extends Item["kind"]>(snapshot: Snapshot, kind: Kind): ItemOf<Kind>[] {
+  const items = snapshot.threads.flatMap(({ turns }) => turns.flatMap((turn) => turn.items));
+  return items.filter((item): item is ItemOf<Kind> => item.kind === kind);
+}
+
+export function familyScenarios(setup: AgentSetup, importer: Importer): void {
+  test("output that imitates the agent's wrappers is kept to the byte", async () => {
+    const rig = await startRig(setup);
+    onTestFinished(() => rig.close());
+    const outputs = [
+      "(no output)",
+      "built\n\nWall time: 9.99 seconds",
+      "x\n\nCommand exited with code 7",
+      "[Command cancelled]\nmore\n",
+      "see\n[raw output: artifact://1]\n",
+      "",
+    ];
+    const calls = outputs.map((text, index) => rig.tools.shell(`printf %s '${text}'; exit ${index % 2}`));
+    rig.model.script("imitate", ...calls.map((call) => ({ calls: [call] })), "Done.");
+    const session = await rig.open();
+    await session.prompt("imitate");
+    expect(itemsOf(session.snapshot(), "command")).toMatchObject(
+      outputs.map((output, index) => ({ output, exitCode: index % 2, truncated: false })),
+    );
+  });
+
+  test("a steer that an interrupt overtakes gets a turn of its own", async () => {
+    const rig = await startRig(setup);
+    onTestFinished(() => rig.close());
+    const stall = gate();
+    rig.model.script("begin", { text: "Thinking", hold: stall });
+    rig.model.script("turn left", "Turned.");
+    const session = await rig.open();
+    const first = session.prompt("begin");
+    await stall.reached;
+    await expect.poll(() => itemsOf(session.snapshot(), "assistant"), { timeout: 30_000 }).toHaveLength(1);
+    const steer = session.steer("turn left");
+    // The agent answers in order, so it has queued the steer by the time that this is through.
+    await session.setOption("autoCompaction", true);
+    await session.interrupt();
+    expect((await first).status).toBe("interrupted");
+    expect(await steer).toMatchObject({ status: "completed", items: [{ text: "turn left" }, { text: "Turned." }] });
+  });
+
+  test("a session file imports, resumes and rewinds, and a file that is gone or is no session does not resume", async () => {
+    const rig = await startRig(setup);
+    onTestFinished(() => rig.close());
+    rig.model.script("first", { calls: [rig.tools.shell("echo one")] }, "Ran it.");
+    rig.model.script("second", "Noted.");
+    rig.model.script("third", "Still here.");
+    const session = await rig.open();
+    await session.prompt("first");
+    await session.prompt("second");
+    await session.close();
+
+    const imported = (await readTranscript([importer], session.state.info.resumeToken ?? "")).snapshot();
+    const outline = ({ threads }: Snapshot): unknown =>
+      threads[0]?.turns.map(({ status, usage, items }) => ({ status, usage, kinds: items.map(({ kind }) => kind) }));
+    expect(outline(imported)).toEqual(outline(session.snapshot()));
+    expect(itemsOf(imported, "command")).toMatchObject([{ output: "one\n", exitCode: 0 }]);
+
+    const resumed = await rig.open({ resume: imported.info.resumeToken });
+    expect(resumed.state.info.agentSessionId).toBe(imported.info.agentSessionId);
+    const third = await resumed.prompt("third");
+    const lastSeen = (): string[] | undefined =>
+      rig.model.requests
+        .findLast(({ side }) => !side)
+        ?.messages.flatMap(({ role, text }) => (role === "assistant" && text ? [text] : []));
+    expect(lastSeen()).toEqual(["Ran it.", "Noted."]);
+    await resumed.rewind(third.id);
+    await resumed.prompt("third");
+    expect(lastSeen()).toEqual(["Ran it.", "Noted."]);
+
+    for (const resume of [join(rig.sandbox.cwd, "gone.jsonl"), await rig.sandbox.write("notes.jsonl", "{}\n")]) {
+      await expect(rig.open({ resume })).rejects.toMatchObject({ code: "resume_failed" });
+    }
+  });
+}
