@@ -6,6 +6,9 @@ import { POSITION_PREFIX } from "./schema.ts";
 export const CHANNEL = "turnwise";
 
 const COLUMNS = "revision, recency, agent, agent_session_id, cwd, status, search, data";
+/** A server that is set not to wait for its disk would confirm events that a crash loses. Other settings are kept. */
+const DURABLY =
+  "CASE current_setting('synchronous_commit') WHEN 'off' THEN set_config('synchronous_commit', 'on', true) END";
 
 /**
  * One statement, and so one round trip. It also means that a process that freezes can't be holding a row's lock, which
@@ -42,7 +45,7 @@ export async function write(query: Query, schema: string, change: Change, again:
     steps.push(`dropped AS (DELETE FROM ${schema}.parts
       WHERE session = (SELECT number FROM own) AND key = ANY (${bind(drop)}::text[]))`);
   }
-  const written = await query(`WITH ${steps.join()} SELECT pg_notify('${CHANNEL}', $10) FROM own`, values);
+  const written = await query(`WITH ${steps.join()} SELECT pg_notify('${CHANNEL}', $10), ${DURABLY} FROM own`, values);
   if (written.length > 0 || !again) return written.length > 0;
   return (await query(`SELECT FROM ${schema}.sessions WHERE id = $1 AND revision = $2`, [id, revision])).length > 0;
 }

@@ -45,12 +45,13 @@ export const MIGRATIONS: readonly string[] = [
 async function versionOf(db: Database, query: Query, latest: number): Promise<number | undefined> {
   // The catalog is read as a table, because its cache can be older than the lock that this may have just waited for.
   const [found] = await query<[boolean]>(
-    `SELECT EXISTS (SELECT FROM pg_class WHERE relnamespace = n.oid AND relname = 'migrations')
+    `SELECT EXISTS (SELECT FROM pg_class WHERE relnamespace = n.oid AND relname = 'turnwise_migrations')
      FROM pg_namespace n WHERE ARRAY[nspname::text] = parse_ident($1)`,
     [db.schema],
   );
   if (!found?.[0]) return found && 0;
-  const version = (await query<[number | null]>(`SELECT max(version) FROM ${db.schema}.migrations`))[0]?.[0] ?? 0;
+  const version =
+    (await query<[number | null]>(`SELECT max(version) FROM ${db.schema}.turnwise_migrations`))[0]?.[0] ?? 0;
   if (version <= latest) return version;
   const versions = `its schema is version ${version}, and this one knows up to ${latest}`;
   throw new TurnwiseError("unsupported", `A newer turnwise wrote ${db.name}: ${versions}. Upgrade to open it.`);
@@ -68,11 +69,12 @@ export async function migrate(db: Database, migrations: readonly string[] = MIGR
     const version = await versionOf(db, query, migrations.length);
     if (version === undefined) await query(`CREATE SCHEMA ${db.schema}`);
     await query(`SET LOCAL search_path = ${db.schema}`);
-    if (!version) await query("CREATE TABLE migrations (version integer PRIMARY KEY, at timestamptz NOT NULL)");
+    if (!version)
+      await query("CREATE TABLE turnwise_migrations (version integer PRIMARY KEY, at timestamptz NOT NULL)");
     for (const [index, sql] of migrations.entries()) {
       if (index < (version ?? 0)) continue;
       await query(sql);
-      await query("INSERT INTO migrations VALUES ($1, now())", [index + 1]);
+      await query("INSERT INTO turnwise_migrations VALUES ($1, now())", [index + 1]);
     }
   });
 }
