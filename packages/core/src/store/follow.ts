@@ -6,23 +6,39 @@ import { readHead, settleToRead } from "./recovery.ts";
 import type { FollowOptions, SessionSummary } from "./store.ts";
 import { readView } from "./view.ts";
 
-const EVENTS_PER_READ = 512;
+const [FIRST_READ_EVENTS, MAX_READ_EVENTS, READ_LENGTH] = [64, 2048, 512 * 1024];
 /** An owner's death is announced by no one, so a follower that hears nothing checks on it this often. */
 const OWNER_CHECK_MS = 1000;
 
 type Log = Pick<SessionSummary, "id" | "logId" | "seq">;
 
-function readSome(driver: StoreDriver, log: Log, after: number, through: number): Promise<[Head, SessionEvent[]]> {
-  return readView(driver, log.id, async (view) => {
-    const { logId, seq } = view.head.summary;
-    if (logId !== log.logId) throw notFound(log.id);
-    return [view.head, await view.events(after, Math.min(after + EVENTS_PER_READ, through, seq))];
-  });
+/** Reads on through a log. Each read is sized by the one before, since a consumer that stalls holds all of it. */
+class Cursor {
+  #count = FIRST_READ_EVENTS;
+
+  constructor(
+    private readonly driver: StoreDriver,
+    private readonly log: Log,
+    public seq: number,
+  ) {}
+
+  async next(through = Number.POSITIVE_INFINITY): Promise<[Head, SessionEvent[]]> {
+    const [head, lines] = await readView(this.driver, this.log.id, async (view): Promise<[Head, string[]]> => {
+      const { logId, seq } = view.head.summary;
+      if (logId !== this.log.logId) throw notFound(this.log.id);
+      return [view.head, await view.lines(this.seq, Math.min(this.seq + this.#count, through, seq))];
+    });
+    const length = lines.reduce((sum, line) => sum + line.length, 0);
+    const fitting = length > 0 ? Math.ceil((lines.length * READ_LENGTH) / length) : this.#count;
+    this.#count = Math.min(fitting, this.#count * 2, MAX_READ_EVENTS);
+    this.seq += lines.length;
+    return [head, lines.map((line) => JSON.parse(line))];
+  }
 }
 
 /** The events from `after` to `log.seq`. No transaction stays open while the consumer works. */
 export async function* readEvents(driver: StoreDriver, log: Log, after: number): AsyncGenerator<SessionEvent> {
-  for (let seq = after; seq < log.seq; seq += EVENTS_PER_READ) yield* (await readSome(driver, log, seq, log.seq))[1];
+  for (const cursor = new Cursor(driver, log, after); cursor.seq < log.seq; ) yield* (await cursor.next(log.seq))[1];
 }
 
 export async function findLog(driver: StoreDriver, id: string, after: number): Promise<Log> {
@@ -72,14 +88,14 @@ export async function* follow(
   const unwatch = driver.watch(id, bell.ring);
   for (const each of [closed, signal]) each?.addEventListener("abort", bell.ring);
   try {
-    for (let seq = after, orphaned = false; !stopped(); ) {
-      const [head, events] = await readSome(driver, log, seq, Number.POSITIVE_INFINITY);
+    const cursor = new Cursor(driver, log, after);
+    for (let orphaned = false; !stopped(); ) {
+      const [head, events] = await cursor.next();
       for (const event of events) {
         if (stopped()) return;
         yield event;
       }
-      seq += events.length;
-      if (seq < head.summary.seq) continue;
+      if (cursor.seq < head.summary.seq) continue;
       if ((head.lease === undefined || orphaned) && !forever) return;
       if ((await bell.wait(OWNER_CHECK_MS)) || head.lease === undefined) continue;
       orphaned = (await settleToRead(driver, await readHead(driver, id)))?.head.lease === undefined;

@@ -1,3 +1,4 @@
+import { TurnwiseError } from "../model/errors.ts";
 import type { SessionEvent } from "../model/event.ts";
 import type { PartQuery, SessionReader, StoreDriver } from "./driver.ts";
 import { type Head, isSessionId, notFound, parseHead } from "./head.ts";
@@ -18,9 +19,17 @@ export class View {
     this.revision = reader.session.revision;
   }
 
-  async events(after: number, through: number): Promise<SessionEvent[]> {
+  /** Events as they are stored. */
+  async lines(after: number, through: number): Promise<string[]> {
     if (through <= after) return [];
-    return (await this.#reader.events(after, through)).map((json) => JSON.parse(json));
+    const lines = await this.#reader.events(after, through);
+    if (lines.length === through - after) return lines;
+    const session = `Session ${JSON.stringify(this.head.summary.id)} is damaged`;
+    throw new TurnwiseError("store_error", `${session}: some of its events from ${after + 1} to ${through} are gone.`);
+  }
+
+  async events(after: number, through: number): Promise<SessionEvent[]> {
+    return (await this.lines(after, through)).map((line) => JSON.parse(line));
   }
 
   /** The changes to items that their rows may lack, by item id. */
