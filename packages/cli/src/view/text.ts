@@ -22,10 +22,10 @@ export function linesOf(text: string): string[] {
   return trimmed === "" ? [] : trimmed.replaceAll("\t", "    ").split("\n");
 }
 
-/** JSON leaves the C1 controls as they are, and some terminals act on them. */
+/** JSON leaves the C1 controls and the reordering marks as they are, and terminals act on them. */
 export function jsonLine(value: unknown): string {
   const escaped = (control: string): string => `\\u${control.charCodeAt(0).toString(16).padStart(4, "0")}`;
-  return `${JSON.stringify(value).replace(/[\u007f-\u009f]/g, escaped)}\n`;
+  return `${JSON.stringify(value).replace(/[\u007f-\u009f\u202a-\u202e\u2066-\u2069]/g, escaped)}\n`;
 }
 
 export function count(n: number, noun: string): string {
