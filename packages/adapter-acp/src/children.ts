@@ -102,6 +102,7 @@ export class Children {
       if (thread.idle) return;
       thread.idle = true;
       thread.abandonMessage();
+      if (thread.detached && thread.parent?.name === undefined) this.#link.backgroundEnded();
       const status = stopReason === "cancelled" ? "interrupted" : failure ? "failed" : "completed";
       const summary = (status === "completed" && thread.lastText) || undefined;
       this.#link.report({

@@ -137,7 +137,10 @@ export class Conversation {
       case "usage_update": {
         const { used, size, cost } = wire.readContextUse(update);
         const costUsd = cost?.currency === "USD" ? cost.amount : undefined;
-        if (root) link.report({ type: "info", context: size ? { used, size } : { used }, costUsd });
+        if (!root) break;
+        link.report({ type: "info", context: size ? { used, size } : { used }, costUsd });
+        if (cost && fieldsOf(update._meta)["_claude/origin"]) link.wakes = true;
+        if (cost) this.turns.accounted();
         break;
       }
       case "available_commands_update":

@@ -109,6 +109,8 @@ export class AcpDecoder implements Decoder {
     const { handshake, requests, turns } = this.#conversation;
     const params = fieldsOf(raw);
     if (method === "session/cancel") this.#cancelled(params.sessionId);
+    if (method === "terminal/cancel" && typeof params.terminalId === "string")
+      Terminal.of(this.#conversation.threadOf(params.sessionId), params.terminalId).stopped = true;
     if (!isRpcId(id)) return;
     if (typeof method !== "string") {
       requests.answered(id, result);

@@ -15,6 +15,9 @@ export const RPC_ERROR = {
   resourceNotFound: -32002,
 } as const;
 
+/** How long an agent takes, at most, to start the turn that finished background work calls for. */
+const WAKE_MS = 3000;
+
 /** The agent's answer to one of the host's requests. */
 export interface Response {
   result?: unknown;
@@ -50,6 +53,10 @@ export class Link {
   sessionId: string | undefined;
   /** The id of the `initialize` request. It sets this process's items apart from those of a session that it resumes. */
   run: string | undefined;
+  /** The agent has shown that it starts turns by itself: it says where each turn came from (Claude). */
+  wakes = false;
+  /** Such a turn is due. */
+  woken = false;
   #ids = 0;
 
   constructor(context: DecoderContext, options: AcpOptions) {
@@ -63,6 +70,12 @@ export class Link {
 
   diagnose(code: string, message: string): void {
     this.context.report({ type: "diagnostic", code, message });
+  }
+
+  backgroundEnded(): void {
+    if (!this.wakes) return;
+    this.woken = true;
+    this.report({ type: "due", withinMs: WAKE_MS });
   }
 
   /** An id for an item or a turn. The agent's own won't do: they repeat across messages, sessions and processes. */

@@ -1,11 +1,10 @@
 import type { CreateElicitationResponse, RequestPermissionResponse } from "@agentclientprotocol/sdk/unstable";
 import { type RequestOption, TurnwiseError } from "@turnwise/core";
-import type { CommandOf, FactOf } from "@turnwise/core/adapter";
+import { type CommandOf, contentOfForm, type FactOf, questionsOfForm } from "@turnwise/core/adapter";
 import type { Call } from "./calls/call.ts";
 import type { Calls } from "./calls/calls.ts";
 import { diffsOf } from "./calls/file-change.ts";
 import { textsOf } from "./content.ts";
-import { type Field, fieldsOfForm, valuesOfAnswers } from "./forms.ts";
 import { type Link, RPC_ERROR, type RpcId } from "./link.ts";
 import type { Thread } from "./thread.ts";
 import { type Fields, fieldsOf } from "./values.ts";
@@ -18,8 +17,8 @@ interface Pending {
   fact: FactOf<"request">;
   thread: Thread;
   call: Call | undefined;
-  /** The fields of a form. A permission request has none. */
-  fields?: Field[];
+  /** A permission request has no form. */
+  form?: Form;
   /** The host has written its answer, which has not come back as a frame yet. */
   answered?: boolean;
 }
@@ -45,13 +44,9 @@ const APPROVAL_OPTIONS: RequestOption[] = [
   { id: "Deny", kind: "deny", label: "Deny" },
 ];
 
-function outcomeOf({ fact, fields }: Pending, result: Fields): Outcome {
+function outcomeOf({ fact, form }: Pending, result: Fields): Outcome {
   const [value] = Object.values(fieldsOf(result.content));
-  const chosen = !fields
-    ? fieldsOf(result.outcome).optionId
-    : fact.options === APPROVAL_OPTIONS
-      ? value
-      : result.action;
+  const chosen = !form ? fieldsOf(result.outcome).optionId : fact.options === APPROVAL_OPTIONS ? value : result.action;
   const kind = result.action === "decline" ? "deny" : fact.options.find(({ id }) => id === chosen)?.kind;
   if (kind === undefined) return "cancelled";
   return kind === "answer" ? "answered" : kind.startsWith("allow") ? "allowed" : "denied";
@@ -92,36 +87,29 @@ export class Requests {
   }
 
   form(rpcId: RpcId, session: Thread, form: Form): void {
-    const fields = fieldsOfForm(form);
+    const questions = questionsOfForm(form.requestedSchema, form.message);
     const call = form.toolCallId ? this.#calls.asked(session, { toolCallId: form.toolCallId }) : undefined;
     const [title = "", ...rest] = form.message.split("\n");
     const text = { title, detail: rest.join("\n") || undefined };
-    const approval = fields.length === 1 && [...(fields[0]?.values.values() ?? [])].join() === "Approve,Deny";
-    if (approval || fields.length === 0) {
-      this.#open(
-        rpcId,
-        session,
-        call,
-        { kind: "approval", ...text, options: approval ? APPROVAL_OPTIONS : CONSENT_OPTIONS },
-        fields,
-      );
-    } else {
-      const questions = fields.map(({ question }) => question);
-      this.#open(rpcId, session, call, { kind: "question", ...text, options: QUESTION_OPTIONS, questions }, fields);
-    }
+    const approval =
+      questions.length === 1 && questions[0]?.choices.map(({ label }) => label).join() === "Approve,Deny";
+    const options = approval ? APPROVAL_OPTIONS : questions.length === 0 ? CONSENT_OPTIONS : QUESTION_OPTIONS;
+    const asked =
+      options === QUESTION_OPTIONS ? { kind: "question" as const, questions } : { kind: "approval" as const };
+    this.#open(rpcId, session, call, { ...asked, ...text, options }, form);
   }
 
   answer({ request, option, answers = {} }: CommandOf<"answer">): void {
     const pending = this.#byId.get(request);
     if (!pending || pending.answered)
       throw new TurnwiseError("not_found", "The agent no longer waits for this answer.");
-    const { fields, fact } = pending;
-    const key = fields?.[0]?.question.id ?? "";
-    if (!fields) this.#respond(pending, { outcome: { outcome: "selected", optionId: option.id } });
-    else if (fact.options === APPROVAL_OPTIONS)
-      this.#respond(pending, { action: "accept", content: { [key]: option.id } });
-    else if (option.kind === "deny") this.#respond(pending, { action: "decline" });
-    else this.#respond(pending, { action: "accept", content: valuesOfAnswers(fields, answers) });
+    const { form, fact } = pending;
+    if (!form) this.#respond(pending, { outcome: { outcome: "selected", optionId: option.id } });
+    else if (fact.options === APPROVAL_OPTIONS) {
+      const choice = Object.fromEntries(questionsOfForm(form.requestedSchema).map(({ id }) => [id, [option.id]]));
+      this.#respond(pending, { action: "accept", content: contentOfForm(form.requestedSchema, choice) });
+    } else if (option.kind === "deny") this.#respond(pending, { action: "decline" });
+    else this.#respond(pending, { action: "accept", content: contentOfForm(form.requestedSchema, answers) });
   }
 
   /** The host wrote a response. An error counts as a cancellation. */
@@ -146,7 +134,7 @@ export class Requests {
   cancel(over: (thread: Thread) => boolean): void {
     for (const pending of this.#byId.values()) {
       if (pending.answered || !over(pending.thread)) continue;
-      this.#respond(pending, pending.fields ? { action: "cancel" } : { outcome: { outcome: "cancelled" } });
+      this.#respond(pending, pending.form ? { action: "cancel" } : { outcome: { outcome: "cancelled" } });
     }
   }
 
@@ -155,7 +143,7 @@ export class Requests {
     session: Thread,
     call: Call | undefined,
     content: Omit<FactOf<"request">, "type" | "id">,
-    fields?: Field[],
+    form?: Form,
   ): void {
     const earlier = this.#byRpcId.get(rpcId);
     if (earlier) this.#close(earlier, "cancelled");
@@ -167,7 +155,7 @@ export class Requests {
       item: call?.item?.id,
       ...content,
     } as const;
-    const pending = { rpcId, fact, thread, call, fields };
+    const pending = { rpcId, fact, thread, call, form };
     this.#byRpcId.set(rpcId, pending);
     this.#byId.set(fact.id, pending);
     thread.endMessage();

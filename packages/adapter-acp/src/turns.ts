@@ -16,6 +16,8 @@ interface Running {
   cancelled: boolean;
   /** The agent said on the side that the turn broke, although it will end it as if it had not. */
   broken: boolean;
+  /** Version 1: the agent began it, so no response will end it. */
+  unprompted?: boolean;
 }
 
 interface Ending {
@@ -70,6 +72,12 @@ export class Turns {
     if (this.#accepting !== undefined) this.#take(this.#accepting);
     // A capture of the agent's side alone has no prompt to open its turn.
     else if (this.#replaying || this.#link.run === undefined) this.#open(this.#link.newId(), "agent");
+    else if (this.#link.woken && this.#link.version === 1) this.#open(this.#link.newId(), "agent").unprompted = true;
+  }
+
+  /** The agent has summed up what a turn cost, which is all that marks the end of an unprompted one. */
+  accounted(): void {
+    if (this.#running?.unprompted) this.end({});
   }
 
   /** The host wrote a prompt or a steer. */
@@ -205,10 +213,12 @@ export class Turns {
     else this.#take(next);
   }
 
-  #open(id: string, origin: "user" | "agent"): void {
+  #open(id: string, origin: "user" | "agent"): Running {
     this.#root.nextTurn();
+    this.#link.woken = false;
     this.#running = { id, expectsOutput: false, confirmed: false, cancelled: false, broken: false };
     this.#link.report({ type: "turn.start", id, origin });
+    return this.#running;
   }
 
   #take(id: string): void {

@@ -183,7 +183,7 @@ describe("wrappers", () => {
   test("a silent command that timed out has a note and no output", () => {
     const output = "(no output)\n\n<shell_metadata>\nterminated after 5 ms\n</shell_metadata>";
     const end = completed({ rawOutput: { output, metadata: { output, exit: null } } });
-    expect(command([shell("x"), end])).toMatchObject({ output: "", error: "terminated after 5 ms" });
+    expect(command([shell("x"), end])).toMatchObject({ output: "", error: "terminated after 5 ms", status: "failed" });
   });
 
   test("a screen dump loses its padding, and other output keeps its spaces", () => {

@@ -59,7 +59,7 @@ export class CommandItem implements CallItem {
     });
     const goesOn = output.background || (status === "completed" && this.#listed && this.terminal?.running === true);
     if (goesOn) this.#detach();
-    else if (status) this.#end(status);
+    else if (status) this.#end(status === "completed" && output.stopped ? "failed" : status);
   }
 
   preview({ rawInput }: ToolCall): void {
@@ -87,9 +87,10 @@ export class CommandItem implements CallItem {
 
   exited(code: number | undefined): void {
     this.#exited = true;
-    if (code !== undefined) this.output.exited(code);
-    if (this.#detached && (code !== undefined || this.#listed))
-      this.#end(code === undefined ? "interrupted" : "completed");
+    const finished = this.output.exited(code) && !this.terminal?.stopped;
+    if (!this.#detached || (code === undefined && !this.#listed)) return;
+    this.#link.backgroundEnded();
+    this.#end(finished || code !== undefined ? "completed" : "interrupted");
   }
 
   flush(): void {
@@ -177,7 +178,8 @@ export class CommandItem implements CallItem {
     if (this.#detached) return;
     this.#detached = true;
     // Only a terminal of the agent's that has not exited will tell of the end.
-    const tracked = this.#listed || (this.#link.version === 2 && this.terminal !== undefined && !this.#exited);
+    const agents = this.#link.version === 2 || this.output.noticed;
+    const tracked = this.#listed || (agents && this.terminal !== undefined && !this.#exited);
     this.#link.report({
       type: "item",
       id: this.id,

@@ -1,7 +1,15 @@
 import type { Link } from "../link.ts";
 import { fieldsOf } from "../values.ts";
 import { type Circumstances, readPreview, readResult, readTimed } from "./results.ts";
-import { mayBeToolResult, type Reading, readDisplay, readStatusLine, readToolResult, unfenced } from "./wrappers.ts";
+import {
+  mayBeToolResult,
+  type Reading,
+  readDisplay,
+  readStatusLine,
+  readToolResult,
+  readTrailer,
+  unfenced,
+} from "./wrappers.ts";
 
 const SHOWN_LENGTH = 64;
 
@@ -28,6 +36,9 @@ export class ShellOutput {
   /** The tool's own record of the result, which outranks the rest. */
   recorded: Reading | undefined;
   background = false;
+  /** The terminal showed a notice of the move to the background. All that follows there is the command's log. */
+  noticed = false;
+  stopped = false;
   error: string | undefined;
   readonly #link: Link;
   readonly #id: string;
@@ -38,6 +49,8 @@ export class ShellOutput {
   #lone: string | undefined;
   #held = false;
   #hasField = false;
+  /** The end of the log, while it may be the line that says how the command ended. */
+  #trailer = "";
 
   constructor(link: Link, id: string) {
     this.#link = link;
@@ -48,6 +61,13 @@ export class ShellOutput {
   stream(text: string, mode: "append" | "view", truncated?: boolean): void {
     if (this.refused) {
       this.error ||= text;
+      return;
+    }
+    if (this.noticed) {
+      const log = mode === "append" ? this.#trailer + text : text;
+      const { stdout } = readTrailer(log);
+      this.#trailer = log.slice(stdout.length);
+      this.#emit(mode, stdout, false, truncated);
       return;
     }
     if (mode === "view") {
@@ -71,9 +91,13 @@ export class ShellOutput {
     this.#emit("view", text, false, truncated);
   }
 
-  exited(code: number): void {
-    this.#exitCode = code;
-    this.#link.report({ type: "exit", id: this.#id, code, source: "terminal" });
+  /** The terminal has exited. Tells whether the command ran to its own end, as far as its log says. */
+  exited(code: number | undefined): boolean {
+    this.#exitCode = code ?? this.#exitCode;
+    if (code !== undefined) this.#link.report({ type: "exit", id: this.#id, code, source: "terminal" });
+    const { exit, stopped } = readTrailer(this.#trailer);
+    this.#apply({ exit }, "view", false);
+    return this.noticed && !stopped;
   }
 
   /** Lets go of a piece that was held in case the end showed it to be a wrapper. */
@@ -84,7 +108,10 @@ export class ShellOutput {
 
   /** Tells whether the command goes on in the background, as far as its terminal's only piece says so. */
   readNotice(): boolean {
-    if (!this.#held || !readToolResult(this.#lone ?? "", false, this.#exitCode).background) return false;
+    const reading = this.#held ? readToolResult(this.#lone ?? "", false, this.#exitCode) : undefined;
+    if (!reading?.background) return false;
+    if (reading.stdout) this.#emit("view", reading.stdout, this.echoes);
+    this.noticed = true;
     this.#lone = undefined;
     this.#held = false;
     this.#pieces = 0;
@@ -103,6 +130,7 @@ export class ShellOutput {
       this.#emit("final", "", false);
       return;
     }
+    if (ended && result?.background) this.readNotice();
     if (result) this.#apply(result, ended && !result.background ? "final" : "view", this.#link.options.stdoutEchoes);
     // A result that is only an error or a notice is repeated in the content.
     const repeated =
@@ -158,6 +186,7 @@ export class ShellOutput {
     if (reading.stderr) this.#link.report({ type: "output", id, mode, text: reading.stderr, stderr: true });
     if (reading.exit) this.#link.report({ type: "exit", id, code: reading.exit.code, source: reading.exit.source });
     if (reading.background) this.background = true;
+    if (reading.stopped) this.stopped = true;
     if (reading.error) this.error = reading.error;
   }
 

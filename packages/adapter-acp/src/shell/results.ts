@@ -50,7 +50,10 @@ function readText(text: string, known: Circumstances): Reading {
 
 function readOutputField(fields: Fields, known: Circumstances): Reading {
   const preview = fieldsOf(fields.metadata).output;
-  if (typeof preview === "string") return readPreviewed(preview, fields, known);
+  if (typeof preview === "string") {
+    const reading = readPreviewed(preview, fields, known);
+    return { ...reading, stopped: reading.error !== undefined };
+  }
   const stdout = stringOf(fields.stdout) ?? stringOf(fields.aggregated_output) ?? stringOf(fields.formatted_output);
   if (stdout !== undefined) return { stdout };
   if (typeof fields.output === "string") return readTags(fields.output) ?? { stdout: fields.output };
@@ -125,7 +128,7 @@ export function readTimed(text: string, details: Fields, known: Circumstances): 
 export function readToolResponse(response: Fields): Reading | undefined {
   const { stdout, stderr, isImage, interrupted, backgroundTaskId, persistedOutputPath } = response;
   if (typeof stdout !== "string" || isImage === true) return undefined;
-  if (backgroundTaskId !== undefined) return { background: true };
+  if (backgroundTaskId !== undefined) return { stdout: stdout || undefined, background: true };
   const succeeded = interrupted !== true && response.returnCodeInterpretation === undefined;
   return {
     stdout,

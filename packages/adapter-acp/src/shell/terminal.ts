@@ -25,6 +25,8 @@ export class Terminal {
   /** The agent has listed it as background work. */
   listed = false;
   cancellable = false;
+  /** The host has asked the agent to end it. */
+  stopped = false;
   #item: CommandItem | undefined;
   #decoder: TextDecoder | undefined;
   #command: string | undefined;

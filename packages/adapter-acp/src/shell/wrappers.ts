@@ -8,6 +8,8 @@ export interface Reading {
   truncated?: boolean;
   /** The agent's words about a command that it did not run, or did not run to its end. */
   error?: string;
+  /** The agent ended the command early, whatever status it gives the call. */
+  stopped?: boolean;
   /** The command goes on, and this is only the notice of that. */
   background?: boolean;
 }
@@ -35,23 +37,40 @@ export function unfenced(text: string): string {
 }
 
 const EXIT_HEADER = /^Exit code (\d{1,10})(?:\n|$)/;
-const BACKGROUND_NOTICE =
-  /^Command (?:running in background with ID: |was manually backgrounded by user with ID: |did not complete within its \S+ timeout and was moved to the background )/;
+const MOVED =
+  "Command (?:running in background with ID: |was manually backgrounded by user with ID: |did not complete within its \\S+ timeout and was moved to the background )";
+/** The whole text, or its last line. */
+const BACKGROUND_NOTICE = new RegExp(`^${MOVED}[^]*$|\\n${MOVED}[^\\n]*$`);
+const TRAILER = /\n\[(?:exited with code (-?\d{1,10}|unknown)|killed)\]\n$/;
 const REFUSAL = /^(?:The user doesn't want to |User refused permission |\[Request interrupted by user)/;
 const CUT_NOTE = /(?:^|\n)\[Output truncated(?: \(\d+ bytes total\))?: full output saved to [^\n]*\]$/;
 const ABORT_NOTE = /(?:^|\n)\[Command was aborted before completion\]$/;
 const CUT_MARK = /\n\.\.\. \[\d+ (?:characters|lines) truncated\] \.\.\./;
 
+/** The output so far, and the notice that the command goes on in the background. */
+function readNotice(text: string): Reading | undefined {
+  const [stdout, notice] = text.includes("background", text.length - TAIL) ? splitTail(text, BACKGROUND_NOTICE) : [];
+  return notice ? { stdout: stdout || undefined, background: true } : undefined;
+}
+
+/** The last line of a background command's log says how it ended (Claude). */
+export function readTrailer(text: string): Reading & { stdout: string } {
+  const [stdout, match] = text.endsWith("]\n") ? splitTail(text, TRAILER) : [text, null];
+  const code = match?.[1];
+  return { stdout, exit: fromText(code === "unknown" ? undefined : code), stopped: match !== null && !code };
+}
+
 /** Whether a text may be a result that was written for the model, which only the call's end can tell. */
 export function mayBeToolResult(text: string): boolean {
-  if (EXIT_HEADER.test(text) || BACKGROUND_NOTICE.test(text) || REFUSAL.test(text)) return true;
+  if (EXIT_HEADER.test(text) || REFUSAL.test(text) || readNotice(text)) return true;
   return text.endsWith("]") && (splitTail(text, CUT_NOTE)[1] ?? splitTail(text, ABORT_NOTE)[1]) !== null;
 }
 
 /** A result as the model got it: a failure begins with `Exit code N`, and notes follow the output (Claude). */
 export function readToolResult(text: string, failed: boolean, exitCode: number | undefined): Reading {
   if (exitCode === undefined) {
-    if (BACKGROUND_NOTICE.test(text)) return { background: true };
+    const notice = readNotice(text);
+    if (notice) return notice;
     if (failed && REFUSAL.test(text)) return { stdout: "", error: text };
   }
   if (/^\(\w+ completed with no output\)$/.test(text)) return { stdout: "" };
@@ -106,12 +125,12 @@ const SCREEN_ROWS = 1999;
 
 /** What a terminal UI would display for the command, which stands in for the output when there is none (Gemini). */
 export function readDisplay(text: string, failed: boolean): Reading {
-  if (failed || /^Command (?:terminated by signal|failed): [^\n]*$/.test(text)) return { error: text };
+  if (failed || /^Command (?:terminated by signal|failed): [^\n]*$/.test(text)) return { error: text, stopped: true };
   if (/^Command moved to background \(PID: \w+\)[^\n]*$/.test(text)) return { background: true };
   const silent = /^Command exited with code: (-?\d{1,10})$/.exec(text);
   if (silent) return { stdout: "", exit: fromText(silent[1]) };
   const stopped = STOPPED.exec(text);
-  if (stopped) return { stdout: text.slice(stopped[0].length), error: stopped[1] };
+  if (stopped) return { stdout: text.slice(stopped[0].length), error: stopped[1], stopped: true };
   const [stdout, cut] = splitTail(text, BUFFER_NOTE);
   return cut ? { stdout, truncated: true } : readScreen(text);
 }
