@@ -36,7 +36,7 @@ async function startServer(settings: Settings) {
   child.on("message", (message) => typeof message === "number" && agents.push(message));
   onTestFinished(async () => {
     await stop("SIGTERM");
-    // Claude Code outlives a server that was killed, for as long as its turn lasts.
+    // An agent in the middle of a turn may outlive a server that was killed.
     if (child.signalCode === "SIGKILL") for (const pid of agents) killIfAlive(pid);
   });
   const [url] = await Promise.race([once(child, "message"), exited.then(() => [])]);

@@ -45,7 +45,7 @@ export interface Connection {
  * `prompt` and `idle` keep waiting; once detached, they reject.
  */
 export interface RemoteSession extends Session {
-  /** It is a recording, and every command rejects with `read_only`. */
+  /** It is a recording, and every command but `close` rejects with `read_only`. */
   readonly readOnly: boolean;
   /** The same object until it changes. */
   readonly connection: Connection;

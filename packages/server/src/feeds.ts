@@ -10,6 +10,8 @@ import { chunkOf, EventStream, frameOf, type Source } from "./stream.ts";
 const HEARTBEAT_MS = 15_000;
 /** How soon a feed turns to the store once its session has stopped running here. */
 const HANDOVER_MS = 500;
+/** Above what one commit holds. It bounds a chunk when another process has written far ahead. In UTF-16 units. */
+const CHUNK_LENGTH = 4 * 1024 * 1024;
 
 /** One session that has readers. Events may reach it twice or not at all: its streams fill any gap from the store. */
 class Feed implements Source {
@@ -27,7 +29,7 @@ class Feed implements Source {
 
   publish(event: SessionEvent): void {
     if (event.seq <= Math.max(this.head, this.#last)) return;
-    if (event.seq !== this.#last + 1) this.flush();
+    if (event.seq !== this.#last + 1 || this.#frames.length > CHUNK_LENGTH) this.flush();
     if (this.#frames === "") {
       this.#first = event.seq;
       // Events that were committed together go out in one write.

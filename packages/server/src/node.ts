@@ -30,7 +30,7 @@ export interface Listener extends AsyncDisposable {
   close(): Promise<void>;
 }
 
-/** The server as a listener for `node:http`, Express or Fastify. Mount it before anything that reads bodies. */
+/** The server as a listener for `node:http` or Express. Mount it before anything that reads bodies. */
 export function toNodeHandler(
   server: Server,
   { fallback }: Pick<ListenOptions, "fallback"> = {},

@@ -66,6 +66,11 @@ export function settingsOf(options: ServerOptions) {
   if (typeof options.token !== "string" || !/^[!-~]+$/.test(options.token)) {
     throw invalid("`token` must be one or more visible ASCII characters, with no space.");
   }
+  if (!options.store) throw invalid("`store` is required. A SQLite store at `:memory:` keeps nothing.");
+  if (!options.agents || !Object.values(options.agents).every((agent) => agent?.adapter)) {
+    throw invalid("`agents` must map each name to `{ adapter }`.");
+  }
+  if (!Array.isArray(options.directories)) throw invalid("`directories` must be a list of paths.");
   const basePath = options.basePath ?? "";
   if (!/^(\/[\w.~-]+)*$/.test(basePath)) throw invalid("`basePath` must be a plain path, such as /agents.");
 

@@ -54,13 +54,13 @@ export class Runner {
     return summary;
   }
 
-  /** An `id` that is already stored came from a retry's key, and gives that session. */
+  /** An `id` that is already stored came from a retry's key, and gives that session, started again if it failed. */
   async create(id: string, launch: Launch): Promise<SessionSummary> {
     const earlier = await this.settings.store.get(id);
     if (!earlier) await this.#start(id, launch, { id });
     else if (earlier.agent !== launch.agent) {
       throw new TurnwiseError("conflict", "This Idempotency-Key was already used with another agent.");
-    }
+    } else if (earlier.error) await this.resume(id, launch);
     return this.catalog.get(id);
   }
 
@@ -80,9 +80,9 @@ export class Runner {
 
   async fork(original: string, id: string, choices: Choices): Promise<SessionSummary> {
     const { agent, cwd } = writable(await this.catalog.get(original));
-    if (!(await this.settings.store.get(id))) {
-      await this.#start(id, { ...choices, agent, cwd }, { id, reopen: original, fork: true });
-    }
+    const earlier = await this.settings.store.get(id);
+    if (!earlier) await this.#start(id, { ...choices, agent, cwd }, { id, reopen: original, fork: true });
+    else if (earlier.error) await this.resume(id, choices);
     return this.catalog.get(id);
   }
 

@@ -1,4 +1,5 @@
 /** One reader's stream of server-sent events. */
+import { setImmediate } from "node:timers/promises";
 import type { SessionEvent } from "@turnwise/core";
 
 /** How much of the log one read of a reader that catches up takes, in UTF-16 units. */
@@ -126,6 +127,8 @@ export class EventStream {
   }
 
   async #catchUp(through: number): Promise<void> {
+    // An embedded store and a fast reader never wait for I/O, and would keep the agents from being heard.
+    await setImmediate();
     let frames = "";
     let last = this.seq;
     while (last < through && frames.length < CATCH_UP_LENGTH && !this.#ended) {

@@ -110,6 +110,20 @@ describe("an event stream", () => {
     expect([seqs(events), reads]).toEqual([range(1, session.state.seq), 1]);
   });
 
+  it("lets other work run while a fast reader takes a long history", async () => {
+    const rig = await startRig();
+    const { session } = await rig.hold();
+    rig.say(...range(1, 3).map(() => delta("m", "x".repeat(300_000))));
+    await until(() => session.state.item("m")?.text.length === 900_000);
+    const reader = await openStream(rig, session.id);
+    let ran = false;
+    setImmediate(() => {
+      ran = true;
+    });
+    await readEvents(reader, session.state.seq);
+    expect(ran).toBe(true);
+  });
+
   it("lets a reader take a long history at its own pace while the session streams", async () => {
     const rig = await startRig({ limits: { lagBytes: 2000 } });
     const { session } = await rig.hold();

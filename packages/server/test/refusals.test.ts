@@ -48,6 +48,17 @@ describe("the token", () => {
   });
 });
 
+it.each([
+  [{ store: undefined }, "`store`"],
+  [{ agents: { bare: { name: "an adapter itself" } } }, "`agents`"],
+  [{ directories: "/srv" }, "`directories`"],
+  [{ basePath: "agents/" }, "`basePath`"],
+  [{ origins: ["app.test"] }, "`origins`"],
+  [{ limits: { streams: -1 } }, "`limits.streams`"],
+])("a server can't be made with %j", (options, words) => {
+  expect(() => createServer({ token: TOKEN, store: {}, agents: {}, directories: [], ...options })).toThrow(words);
+});
+
 describe("Host and Origin", () => {
   it("refuses a host that is not listed, for the fallback too", async () => {
     const rig = await startRig({ hosts: ["Agents.test", "one-port.test:81"] });
@@ -224,6 +235,18 @@ describe("a request", () => {
   it("with a BOM before its JSON is read as any other", async () => {
     const rig = await startRig();
     expect((await rig.call("POST", "/sessions", { body: '\ufeff{"agent":"puppet"}\r\n' })).status).toBe(201);
+  });
+
+  it("that answers with an input nested too deeply gets 400, and leaves the request pending", async () => {
+    const rig = await startRig();
+    const { session } = await rig.hold();
+    rig.say(approval("a"));
+    const route = `/sessions/${session.id}/requests/${(await until(() => session.state.requests[0])).id}/answer`;
+    const body = `{"optionId":"yes","updatedInput":${"[".repeat(100_000)}${"]".repeat(100_000)}}`;
+    for (const headers of [{}, { "Idempotency-Key": "k" }]) {
+      expect(await rig.call("POST", route, { body, headers })).toMatchObject(refusal(400, "invalid_argument", "deep"));
+    }
+    expect((await rig.client.get(session.id)).pendingRequests).toBe(1);
   });
 
   it("that answers another session's request gets 404, and settles neither", async () => {

@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { approval } from "./puppet.ts";
+import { approval, puppet } from "./puppet.ts";
 import { scratch, startRig, texts, until } from "./rig.ts";
 
 const keyed = (key, body) => ({ body, headers: { "Idempotency-Key": key } });
@@ -70,6 +70,29 @@ describe("a retry", () => {
     expect(await compact()).toBe(409);
     await session.resume();
     expect(await compact()).toBe(200);
+  });
+
+  it("of a create or a fork whose agent died while starting starts it again", async () => {
+    const { adapter, agents } = puppet();
+    let healthy = false;
+    const connect = async (context) => {
+      if (healthy) return adapter.connect(context);
+      const die = () => context.receive({ ch: "exit", code: 1, signal: null });
+      return { write: () => setImmediate(die), close: async () => {} };
+    };
+    const rig = await startRig({ agent: { adapter: { ...adapter, connect } } });
+    const twice = async (route, body) => {
+      healthy = false;
+      expect((await rig.call("POST", route, keyed("k", body))).status).toBe(502);
+      healthy = true;
+      const answer = await rig.call("POST", route, keyed("k", body));
+      expect(answer).toMatchObject({ status: 201, body: { status: "open" } });
+      return rig.client.open(answer.body.id);
+    };
+    const session = await twice("/sessions", { agent: "puppet" });
+    await session.prompt("hi");
+    await twice(`/sessions/${session.id}/fork`);
+    expect(agents.map(({ options }) => options)).toEqual([{}, { resume: session.state.info.resumeToken, fork: true }]);
   });
 
   it("is made by the client when an answer is lost, and each command runs once", async () => {
