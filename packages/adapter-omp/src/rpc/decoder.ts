@@ -18,6 +18,7 @@ import { Commands } from "./commands.ts";
 import { Dialogs } from "./dialogs.ts";
 import { decodeEvent } from "./events.ts";
 import { Settings } from "./settings.ts";
+import { skim } from "./skim.ts";
 import { Turns } from "./turns.ts";
 
 /** Requests that draw in a terminal and wait for nothing. */
@@ -57,7 +58,7 @@ export class RpcDecoder implements Decoder {
 
   decode(frame: Frame): void {
     if (frame.ch === "out") {
-      let message = parseLine(frame, this.#context);
+      let message = skim(frame.line) ?? parseLine(frame, this.#context);
       if (message?.type === "rpc_chunk") {
         const line = this.#chunks.push(message);
         message = line === undefined ? undefined : parseLine({ ...frame, line }, this.#context);
