@@ -1,11 +1,15 @@
+import { readdirSync, readFileSync } from "node:fs";
 import { openJournal } from "@turnwise/core/store";
 import { type Postgres, postgresMissing, randomEvents, startPostgres } from "@turnwise/testkit/stores";
 import pg from "pg";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
+import { expectOpensWhole } from "../../../test-fixtures/stores/check.ts";
 import { Database } from "../src/database.ts";
 import { openPostgresStore } from "../src/index.ts";
 import { write } from "../src/queries.ts";
 import { MIGRATIONS, migrate } from "../src/schema.ts";
+
+const released = new URL("../../../test-fixtures/stores/", import.meta.url);
 
 async function sql(url, text) {
   const client = new pg.Client(url);
@@ -53,6 +57,12 @@ describe.skipIf(postgresMissing())("with a server", () => {
     postgres = await startPostgres();
   });
   afterAll(() => postgres?.stop());
+
+  test.each(readdirSync(released).filter((name) => /^v\d/.test(name)))("a database of %s opens whole", async (name) => {
+    const [folder, url] = [new URL(`${name}/`, released), await postgres.createDatabase()];
+    await sql(url, readFileSync(new URL("postgres.sql", folder), "utf8"));
+    await expectOpensWhole(await open({ url }), folder);
+  });
 
   test("a migration runs once, however many open the store, and a newer schema is refused and left alone", async () => {
     const url = await postgres.createDatabase();
