@@ -1,6 +1,7 @@
 import { mkdtemp, rm, stat } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { setFlagsFromString } from "node:v8";
 import { claudeImporter } from "@turnwise/adapter-claude";
 import { codexImporter } from "@turnwise/adapter-codex";
 import { ompImporter, piImporter } from "@turnwise/adapter-omp";
@@ -82,6 +83,8 @@ async function tryFolder(path: string, flags: ImportFlags): Promise<number> {
 }
 
 export async function importPath(path: string, flags: ImportFlags): Promise<number> {
+  // An import keeps little of what it reads, and V8 would let the garbage grow to several times that.
+  setFlagsFromString("--heap-growing-percent=20 --semi-space-growth-factor=1");
   const isFolder = (await stat(path).catch(() => undefined))?.isDirectory() === true;
   if (!flags.dryRun) return withStore(flags, (into) => store(into, path, flags, isFolder));
   if (isFolder) return tryFolder(path, flags);
