@@ -1,9 +1,8 @@
 /** What Codex asks the host: how each request is shown, and how it is answered. */
 import type { RequestOption } from "@turnwise/core";
-import { type CommandOf, type FactOf, isRecord, wire } from "@turnwise/core/adapter";
+import { type CommandOf, contentOfForm, type FactOf, isRecord, questionsOfForm, wire } from "@turnwise/core/adapter";
 import * as z from "zod";
-import { contentOfForm, questionsOf } from "./elicitation.ts";
-import { itemId } from "./report.ts";
+import { itemId, wordOf } from "./report.ts";
 import type { Params } from "./rpc.ts";
 import { unwrap } from "./shell.ts";
 import type { Thread } from "./thread.ts";
@@ -69,12 +68,15 @@ function ruleOf(decision: unknown): { kind: Choice["kind"]; label: string } | un
   if (!isRecord(decision)) return undefined;
   const { acceptWithExecpolicyAmendment: exec, applyNetworkPolicyAmendment: network } = decision;
   if (isRecord(exec) && Array.isArray(exec.execpolicy_amendment)) {
-    return { kind: "allowAlways", label: `Always allow commands that begin ${exec.execpolicy_amendment.join(" ")}` };
+    return {
+      kind: "allowAlways",
+      label: `Always allow commands that begin ${exec.execpolicy_amendment.map(wordOf).join(" ")}`,
+    };
   }
   if (!isRecord(network) || !isRecord(network.network_policy_amendment)) return undefined;
   const { host, action } = network.network_policy_amendment;
-  if (action === "allow") return { kind: "allowAlways", label: `Always allow ${host}` };
-  return { kind: "denyAlways", label: `Always deny ${host}` };
+  if (action === "allow") return { kind: "allowAlways", label: `Always allow ${wordOf(host)}` };
+  return { kind: "denyAlways", label: `Always deny ${wordOf(host)}` };
 }
 
 /** The mildest of each kind comes first. `decline` works whether or not Codex offers it. */
@@ -168,7 +170,7 @@ function elicitation(params: Params, thread: Thread | undefined): Ask {
   const { serverName, mode, message: title, url, requestedSchema: form, _meta } = readElicitation(params);
   const meta = isRecord(_meta) ? _meta : {};
   const decline = choice("decline", "deny", "Deny", { action: "decline" });
-  const questions = mode === "url" ? [] : questionsOf(form);
+  const questions = mode === "url" ? [] : questionsOfForm(form, title);
   if (questions.length > 0) {
     const submit = choice("answer", "answer", "Answer", (answers) => {
       return { action: "accept", content: contentOfForm(form, answers) };

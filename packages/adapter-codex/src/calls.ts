@@ -3,6 +3,7 @@ import type { Command } from "@turnwise/core/adapter";
 import { inputOf } from "./input.ts";
 import { headline } from "./items.ts";
 import type { Parts } from "./parts.ts";
+import { wordOf } from "./report.ts";
 import type { Call, Params, RpcId } from "./rpc.ts";
 import { readThreadPage, readTurnResult } from "./wire.ts";
 
@@ -107,11 +108,11 @@ export class Calls {
     if (root && method === "turn/start") {
       prompts.accepted(call, readTurnResult(result).turn.id);
       if (params.model || params.effort || params.approvalPolicy || params.collaborationMode) settings.update(params);
-    } else if (root && method === "turn/steer") prompts.accepted(call, String(result.turnId));
+    } else if (root && method === "turn/steer") prompts.accepted(call, wordOf(result.turnId));
     else if (root && method === "thread/revert") {
       root.meter.skip(undefined);
       root.inherited = true;
-      report({ type: "rewind", checkpoint: String(params.beforeTurnId) });
+      report({ type: "rewind", checkpoint: wordOf(params.beforeTurnId) });
       report(reply);
     } else if (root && method === "thread/settings/update") {
       // The notification with the new settings follows this result.

@@ -7,6 +7,7 @@ import { notify } from "./notifications.ts";
 import type { CodexOptions } from "./options.ts";
 import type { Parts } from "./parts.ts";
 import { Prompts } from "./prompts.ts";
+import { jsonOf } from "./report.ts";
 import { Requests } from "./requests.ts";
 import { type Params, Rpc, type RpcId } from "./rpc.ts";
 import { Settings } from "./settings.ts";
@@ -33,7 +34,7 @@ export function createDecoder(context: DecoderContext, own: CodexOptions): Decod
   function responded(id: unknown, { result, error }: Params): void {
     const call = isId(id) ? calls.take(id) : undefined;
     if (error) {
-      const message = isRecord(error) && typeof error.message === "string" ? error.message : JSON.stringify(error);
+      const message = isRecord(error) && typeof error.message === "string" ? error.message : (jsonOf(error) ?? "");
       if (call) calls.failed(call, message);
       else report({ type: "diagnostic", code: "protocol_error", message: `an error for no request: ${message}` });
     } else if (!call) report({ type: "diagnostic", code: "unknown_message", message: "not a known JSON-RPC message" });

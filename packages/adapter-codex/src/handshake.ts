@@ -2,7 +2,7 @@ import type { ErrorCode } from "@turnwise/core";
 import type { DecoderContext } from "@turnwise/core/adapter";
 import { History } from "./history.ts";
 import { CAPABILITIES, type CodexOptions, threadParams } from "./options.ts";
-import type { Report } from "./report.ts";
+import { type Report, wordOf } from "./report.ts";
 import { type Call, isOwn, type Params, type Rpc } from "./rpc.ts";
 import type { Settings } from "./settings.ts";
 import type { Threads } from "./threads.ts";
@@ -65,7 +65,7 @@ export class Handshake {
         this.#guard(call, () => this.#opened(call, result));
         return;
       case "thread/turns/list":
-        if (isOwn(call)) this.#guard(call, () => this.#page(String(call.params.threadId), result));
+        if (isOwn(call)) this.#guard(call, () => this.#page(wordOf(call.params.threadId), result));
         return;
       case "thread/settings/update":
         if (isOwn(call)) this.#finish();
@@ -74,7 +74,7 @@ export class Handshake {
 
   error(call: Call, message: string): void {
     if (this.#ready) return;
-    const threadId = String(call.params.threadId);
+    const threadId = wordOf(call.params.threadId);
     switch (call.method) {
       // A session can do without these two.
       case "account/read":

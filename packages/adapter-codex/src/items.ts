@@ -4,7 +4,7 @@ import { type FactOf, isRecord } from "@turnwise/core/adapter";
 import { changeOf } from "./changes.ts";
 import { contentOf } from "./input.ts";
 import * as read from "./item-wire.ts";
-import { endStatus, type Place, type Report } from "./report.ts";
+import { endStatus, jsonOf, type Place, type Report } from "./report.ts";
 import { endCommand, unwrap } from "./shell.ts";
 import { readPlan, type WireItem } from "./wire.ts";
 
@@ -22,10 +22,6 @@ export function textOf(content: unknown): string | undefined {
     return isRecord(holder) && typeof holder.text === "string" ? [holder.text] : [];
   });
   return texts.length > 0 ? texts.join("\n") : undefined;
-}
-
-function jsonOf(value: unknown): string | undefined {
-  return value === undefined || value === null ? undefined : JSON.stringify(value);
 }
 
 /** Codex's to-do list, from a notification or from the arguments of `update_plan`. */

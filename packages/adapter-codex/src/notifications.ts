@@ -1,7 +1,7 @@
 import { planOf } from "./items.ts";
 import { isNoise } from "./noise.ts";
 import type { Parts } from "./parts.ts";
-import { itemId } from "./report.ts";
+import { itemId, wordOf } from "./report.ts";
 import type { Params } from "./rpc.ts";
 import type { Thread } from "./thread.ts";
 import { readName, readSettings, readWarning } from "./wire.ts";
@@ -24,7 +24,7 @@ const ABOUT_A_THREAD = new Map<string, Handler>(
     },
     "turn/completed": ({ turns }, thread, params) => turns.completed(thread, params),
     "turn/plan/updated": ({ report }, thread, params) => {
-      const turnId = String(params.turnId);
+      const turnId = wordOf(params.turnId);
       report({ type: "item", kind: "plan", id: itemId(turnId, "plan"), ...thread.place(turnId), ...planOf(params) });
       thread.inherited = false;
     },

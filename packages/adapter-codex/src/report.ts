@@ -17,6 +17,11 @@ export function itemId(turnId: string, id: string): string {
   return `${turnId}/${id}`;
 }
 
+/** A name or an id that no schema has checked. `String` can throw for an object. */
+export function wordOf(value: unknown): string {
+  return typeof value === "string" || typeof value === "number" ? String(value) : "";
+}
+
 export function endStatus(status: string | null | undefined): EndStatus {
   return status === "failed" || status === "declined" || status === "interrupted" ? status : "completed";
 }
@@ -33,6 +38,15 @@ export function tolerating<Value>(report: Report, what: string, read: () => Valu
   } catch (error) {
     if (!(error instanceof TurnwiseError)) throw error;
     report({ type: "diagnostic", code: "malformed_message", message: `skipped ${what}: ${error.message}` });
+    return undefined;
+  }
+}
+
+/** A value from the wire as JSON. One that is nested too deeply to be written gives `undefined`, as `null` does. */
+export function jsonOf(value: unknown): string | undefined {
+  try {
+    return value === null ? undefined : JSON.stringify(value);
+  } catch {
     return undefined;
   }
 }

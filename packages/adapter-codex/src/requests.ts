@@ -1,7 +1,7 @@
 import { TurnwiseError } from "@turnwise/core";
 import type { CommandOf } from "@turnwise/core/adapter";
 import { ASKS, type Ask, outcomeOf } from "./asks.ts";
-import type { Report } from "./report.ts";
+import { jsonOf, type Report, wordOf } from "./report.ts";
 import type { Params, Rpc, RpcId } from "./rpc.ts";
 import type { Thread } from "./thread.ts";
 
@@ -9,7 +9,7 @@ const METHOD_NOT_FOUND = -32601;
 const INVALID_PARAMS = -32602;
 
 /** Keeps `0` and `"0"` apart. */
-const keyOf = (id: unknown): string => JSON.stringify(id);
+const keyOf = (id: unknown): string => jsonOf(id) ?? "";
 
 /** Codex's requests, from the question to the answer. Every one gets a response. */
 export class Requests {
@@ -39,7 +39,7 @@ export class Requests {
     if (!thread) ask.item = undefined;
     else if (ask.item !== undefined && ask.tool) {
       const { name, input } = ask.tool;
-      this.#report({ type: "item", kind: "tool", id: ask.item, ...thread.place(String(params.turnId)), name, input });
+      this.#report({ type: "item", kind: "tool", id: ask.item, ...thread.place(wordOf(params.turnId)), name, input });
     } else if (ask.item !== undefined && !thread.open.has(ask.item)) ask.item = undefined;
     this.#pending.set(keyOf(id), { id, ask });
     const options = ask.choices.map(({ id, kind, label }) => ({ id, kind, label }));
@@ -63,7 +63,7 @@ export class Requests {
     this.#report({ type: "request.end", id: key, outcome });
     if (!ask.tool || ask.item === undefined) return;
     const status = outcome === "cancelled" ? "interrupted" : outcome === "denied" ? "declined" : "completed";
-    const output = status === "completed" && !ask.tool.secret ? JSON.stringify(result) : undefined;
+    const output = status === "completed" && !ask.tool.secret ? jsonOf(result) : undefined;
     this.#report({ type: "item", kind: "tool", id: ask.item, output, status });
   }
 

@@ -1,7 +1,7 @@
 import { isRecord, type Row } from "@turnwise/core/adapter";
 import { readCommand } from "../item-wire.ts";
 import { planOf, reportItem, textOf } from "../items.ts";
-import { itemId, parseJson, type Report } from "../report.ts";
+import { itemId, parseJson, type Report, wordOf } from "../report.ts";
 import { commandOf, endCommand } from "../shell.ts";
 import { changesOfPatch, patchIn, type Result, resultOf } from "./results.ts";
 import { readArgv, readCall } from "./rows.ts";
@@ -69,7 +69,7 @@ export class ToolCalls {
     const own = server === undefined ? name : "";
     const command = SHELL_TOOLS.has(own) ? commandIn(args) : undefined;
     const patch = own === "apply_patch" ? (args.input ?? input) : command && patchIn(command);
-    const polled = own === "write_stdin" ? this.#processes.get(String(args.session_id)) : undefined;
+    const polled = own === "write_stdin" ? this.#processes.get(wordOf(args.session_id)) : undefined;
     let call: OpenCall;
     if (typeof patch === "string" && patch !== "") {
       const changes = changesOfPatch(patch);
@@ -143,7 +143,7 @@ export class ToolCalls {
     if (call.declined) this.#report({ type: "item.end", id, status: result.status ?? "declined" });
     else if (kind === "command") this.commandResult(id, result, text);
     else if (kind === "poll") {
-      const process = String(call.input?.session_id);
+      const process = wordOf(call.input?.session_id);
       if (result.output === undefined || !this.#processes.has(process)) return;
       if (result.process === undefined) this.#processes.delete(process);
       this.commandResult(id, result, text);
@@ -186,5 +186,5 @@ export class ToolCalls {
 
 function commandIn({ cmd, command = cmd }: Row): string | undefined {
   if (typeof command === "string") return command;
-  return Array.isArray(command) ? commandOf(command.map(String)) : undefined;
+  return Array.isArray(command) ? commandOf(command.map(wordOf)) : undefined;
 }

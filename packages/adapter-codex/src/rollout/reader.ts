@@ -2,7 +2,7 @@ import { TurnwiseError } from "@turnwise/core";
 import { isRecord, type Row } from "@turnwise/core/adapter";
 import { spawnsOf } from "../history.ts";
 import { headline, reportItem, textOf } from "../items.ts";
-import { failureOf, itemId, parseJson, type Report } from "../report.ts";
+import { failureOf, itemId, jsonOf, parseJson, type Report, wordOf } from "../report.ts";
 import { contextOf, Meter } from "../usage.ts";
 import { ToolCalls } from "./calls.ts";
 import type { Children } from "./children.ts";
@@ -69,7 +69,7 @@ export class ThreadReader {
       this.#report({ type: "time", at });
     }
     try {
-      return isRecord(payload) ? this.#row(String(type), payload) : this.#unread(String(type), row);
+      return isRecord(payload) ? this.#row(wordOf(type), payload) : this.#unread(wordOf(type), row);
     } catch (error) {
       if (!(error instanceof TurnwiseError || error instanceof TypeError)) throw error;
       const message = `Row ${this.#rows} of thread ${this.#header.id} was skipped: ${error.message}`;
@@ -123,14 +123,14 @@ export class ThreadReader {
       timeline.error = failureOf({ message: event.message, codexErrorInfo: event.codex_error_info });
     } else if (type === "agent_reasoning") this.#reasoning.event(`row-${this.#rows}`, event.text);
     else if (type === "thread_rolled_back") {
-      if (!this.#child) timeline.rollBack(Number(event.num_turns));
+      if (!this.#child) timeline.rollBack(Number(wordOf(event.num_turns)));
     } else if (type === "thread_name_updated") {
       if (!this.#child && typeof event.thread_name === "string")
         this.#report({ type: "info", title: event.thread_name });
     } else {
       const item = itemOfEvent(event, `row-${this.#rows}`);
       if (item) return this.#item(item, typeof event.turn_id === "string" ? event.turn_id : undefined);
-      if (type !== "user_message") this.#unread(`event_msg/${type}`, event);
+      if (type !== "user_message") this.#unread(`event_msg/${wordOf(type)}`, event);
     }
   }
 
@@ -182,12 +182,12 @@ export class ThreadReader {
     }
     this.#children.heard(item.agentsStates);
     if (item.type !== "subAgentActivity" || item.kind !== "completed") this.#calls.record(item, turnId);
-    else this.#children.heard({ [String(item.agentThreadId)]: { status: "completed" } });
+    else this.#children.heard({ [wordOf(item.agentThreadId)]: { status: "completed" } });
   }
 
   #said(item: Recorded): void {
     const place = this.timeline.place();
-    this.timeline.closing = String(item.text);
+    this.timeline.closing = wordOf(item.text);
     reportItem(this.#report, place, itemId(this.timeline.id, item.id), item, true);
   }
 
@@ -206,13 +206,13 @@ export class ThreadReader {
       this.timeline.closing = undefined;
       this.#calls.call(payload);
     } else if (type === "local_shell_call")
-      this.#calls.start(String(payload.call_id ?? id), "local_shell", payload.action);
+      this.#calls.start(wordOf(payload.call_id ?? id), "local_shell", payload.action);
     else if (type === "tool_search_call")
-      this.#calls.start(String(payload.call_id ?? id), "tool_search", payload.arguments);
+      this.#calls.start(wordOf(payload.call_id ?? id), "tool_search", payload.arguments);
     else if (type === "function_call_output" || type === "custom_tool_call_output" || type === "tool_search_output") {
       return this.#output(payload);
     } else if (type === "web_search_call") this.#calls.search(id, payload.action);
-    else this.#unread(`response_item/${type}`, payload);
+    else this.#unread(`response_item/${wordOf(type)}`, payload);
   }
 
   #message({ role, content, phase }: Row, id: string): void {
@@ -249,7 +249,8 @@ export class ThreadReader {
   #unread(type: string, payload: Row): void {
     if (isBookkeeping(type) || this.#unknown.has(type)) return;
     this.#unknown.add(type);
-    const message = `Rows of type ${type} are not known and were skipped: ${JSON.stringify(payload).slice(0, SAMPLE)}`;
+    const sample = jsonOf(payload)?.slice(0, SAMPLE) ?? "";
+    const message = `Rows of type ${type} are not known and were skipped: ${sample}`;
     this.#report({ type: "diagnostic", code: "unknown_message", message });
   }
 }

@@ -1,7 +1,9 @@
 /** Codex's own record of an item, in the shape that it has on the wire, so that one mapping serves both. */
+
 import { fileURLToPath } from "node:url";
 import { isRecord, type Row } from "@turnwise/core/adapter";
 import { textOf } from "../items.ts";
+import { wordOf } from "../report.ts";
 import type { WireItem } from "../wire.ts";
 import { readChangeMap, readCompleted, readMessage } from "./rows.ts";
 
@@ -32,7 +34,7 @@ function changesOf(map: unknown): unknown[] {
 export function agentStatesOf(states: unknown): Row {
   const entries = Object.entries(isRecord(states) ? states : {}).map(([id, state]) => {
     const [name, message] = isRecord(state) ? (Object.entries(state)[0] ?? []) : [state];
-    return [id, { status: camel(String(name)), message: typeof message === "string" ? message : null }];
+    return [id, { status: camel(wordOf(name)), message: typeof message === "string" ? message : null }];
   });
   return Object.fromEntries(entries);
 }
@@ -55,7 +57,7 @@ function particulars(item: Row): Row {
     case "imageView":
       return { path: pathOf(item.path) };
     case "collabAgentToolCall":
-      return { tool: camel(String(item.tool)), agentsStates: agentStatesOf(item.agentsStates) };
+      return { tool: camel(wordOf(item.tool)), agentsStates: agentStatesOf(item.agentsStates) };
     case "enteredReviewMode":
     case "exitedReviewMode": {
       const verdict = isRecord(item.reviewOutput) ? item.reviewOutput.overall_explanation : undefined;
