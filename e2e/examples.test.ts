@@ -1,0 +1,126 @@
+/** Runs each example as its README says. The PATH is a sandbox's, on which each agent's name is the pinned install. */
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { existsSync, readFileSync } from "node:fs";
+import { createRequire } from "node:module";
+import { join } from "node:path";
+import { createInterface } from "node:readline";
+import { text } from "node:stream/consumers";
+import { fileURLToPath, pathToFileURL } from "node:url";
+import { claude } from "@turnwise/adapter-claude";
+import { claudeCodeSetup, createSandbox, resolveAgent, startScriptedModel } from "@turnwise/testkit";
+import { expect, onTestFinished, test } from "vitest";
+import { setup as codexSetup } from "./agents/codex.ts";
+import { setup as ompSetup } from "./agents/omp.ts";
+
+const ROOT = fileURLToPath(new URL("..", import.meta.url));
+const TSX = pathToFileURL(createRequire(import.meta.url).resolve("tsx")).href;
+const SETUPS = { claude: claudeCodeSetup(claude), codex: codexSetup, omp: ompSetup };
+
+/** One project and one home for these agents, each with a scripted model of its own. */
+async function machine(...names) {
+  const pinned = names.map((name) => ({ name, ...resolveAgent(name) }));
+  const runtimes = Object.assign(
+    {},
+    ...pinned.map(({ name, command, runtimes }) => ({ ...runtimes, [name]: command })),
+  );
+  const sandbox = await createSandbox({ runtimes });
+  onTestFinished(() => sandbox.remove());
+  const env = { ...sandbox.env, TSX_TSCONFIG_PATH: join(ROOT, "tsconfig.json") };
+  const models = {};
+  for (const { name, command } of pinned) {
+    const model = await startScriptedModel({ side: SETUPS[name].side });
+    onTestFinished(() => model.close());
+    Object.assign(env, (await SETUPS[name].prepare({ command, modelUrl: model.url, sandbox, approvals: true })).env);
+    models[name] = model;
+  }
+
+  function start(script, ...args) {
+    const options = { cwd: sandbox.cwd, env, stdio: ["ignore", "pipe", "pipe"] };
+    const child = spawn(process.execPath, ["--import", TSX, join(ROOT, script), ...args], options);
+    const closed = once(child, "close");
+    onTestFinished(async () => {
+      child.kill();
+      await closed;
+    });
+    return { child, closed };
+  }
+
+  async function run(script, ...args) {
+    const { child, closed } = start(script, ...args);
+    const [stdout, stderr, [code]] = await Promise.all([text(child.stdout), text(child.stderr), closed]);
+    expect(code, stdout + stderr).toBe(0);
+    return stdout;
+  }
+
+  return { env, models, start, run, path: (name) => join(sandbox.cwd, name) };
+}
+
+test("minimal prints the conversation, and denies what needs approval", async () => {
+  const { models, run, path } = await machine("claude");
+  models.claude.script("Look around", { text: "Looking.", calls: [SETUPS.claude.tools.shell("touch mark")] }, "Empty.");
+
+  const printed = await run("examples/minimal/src/main.ts", "Look around");
+  expect(printed).toBe("Looking.\n$ touch mark (declined)\nEmpty.\n[completed]\n");
+  expect(existsSync(path("mark"))).toBe(false);
+});
+
+test("side-by-side gives each agent's answer and a row", async () => {
+  const { models, run, path } = await machine("claude", "codex", "omp");
+  for (const [name, model] of Object.entries(models)) {
+    model.script("Who are you", { calls: [SETUPS[name].tools.shell("touch mark")] }, `I am ${name}.`);
+  }
+
+  const printed = await run("examples/side-by-side/src/main.ts", "Who are you?");
+  for (const name of Object.keys(models)) {
+    expect(printed).toContain(`## ${name}\nI am ${name}.\n`);
+    expect(printed).toMatch(new RegExp(`'${name}' +│ 'completed' +│ +[\\d.]+ +│ +1 +│ +20 `));
+  }
+  expect(existsSync(path("mark"))).toBe(false);
+});
+
+test.each(["claude", "codex"])("approval-policy decides each call of %s", async (name) => {
+  const { models, run, path } = await machine(name);
+  const { shell, write } = SETUPS[name].tools;
+  const calls = [shell("touch listed"), shell("touch other"), write(path("a.txt"), "a\n"), write(path(".env"), "b\n")];
+  models[name].script("Get on with it", ...calls.map((call) => ({ calls: [call] })), "Half done.");
+
+  const args = ["--agent", name, "--allow", "touch listed", "Get on with it"];
+  const printed = await run("examples/approval-policy/src/main.ts", ...args);
+  expect(
+    printed
+      .trim()
+      .split("\n")
+      .map((line) => JSON.parse(line)),
+  ).toMatchObject([
+    { allowed: true },
+    { allowed: false, reason: "only these commands may run: touch listed" },
+    { allowed: true },
+    { allowed: false, reason: expect.stringContaining("hidden") },
+    { status: "completed", answer: "Half done." },
+  ]);
+  expect(["listed", "other", ".env"].filter((file) => existsSync(path(file)))).toEqual(["listed"]);
+  expect(readFileSync(path("a.txt"), "utf8")).toBe("a\n");
+});
+
+test("the command line runs and replays websocket-adapter", async () => {
+  const { env, start, run } = await machine();
+  const { child } = start("examples/websocket-adapter/src/main.ts", "0");
+  const [greeting] = await once(createInterface(child.stdout), "line");
+  env.WREN_URL = /ws:\S+/.exec(greeting)[0];
+  const adapter = ["--adapter", join(ROOT, "examples/websocket-adapter/src/adapter.ts"), "--json"];
+  const turnwise = async (command, ...args) =>
+    JSON.parse(await run("packages/cli/src/main.ts", command, ...adapter, ...args));
+
+  const live = await turnwise("run", "--no-store", "--approve", "allow", "--record", "count.jsonl", "Count to 2");
+  const replayed = await turnwise("replay", "count.jsonl");
+  const items = [
+    { text: "Count to 2" },
+    { kind: "assistant" },
+    { output: "1\n2\n", exitCode: 0 },
+    { text: "All counted." },
+  ];
+  for (const snapshot of [live, replayed]) {
+    expect(snapshot).toMatchObject({ diagnostics: [], threads: [{ turns: [{ status: "completed", items }] }] });
+  }
+});
