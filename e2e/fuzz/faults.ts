@@ -3,8 +3,8 @@ import { checkEvents } from "@turnwise/testkit";
 
 /** Diagnostics that blame the adapter, and not its input. */
 const ADAPTER_FAULTS = ["adapter_error", "invalid_fact"];
-/** An adapter passes a tool's input on unread, and it is the machine that applies this limit. */
-const TOO_DEEP = `deeper than ${LIMITS.jsonDepth} levels`;
+/** Adapters pass on a tool's input and the agent's ids unread. The machine refuses one that is too deep, or is reused. */
+const PASSED_ON = new RegExp(`deeper than ${LIMITS.jsonDepth} levels|is of kind \\w+, not \\w+`);
 
 /** An error with the places that it came from. */
 export function traceOf(error: unknown): string {
@@ -18,7 +18,7 @@ export function faultOf(state: SessionState, events: SessionEvent[]): string | u
   for (const event of events) {
     if (event.type !== "diagnostic") continue;
     const { code, message } = event.diagnostic;
-    if (ADAPTER_FAULTS.includes(code) && !message.includes(TOO_DEEP)) return message;
+    if (ADAPTER_FAULTS.includes(code) && !PASSED_ON.test(message)) return message;
   }
   const [violation] = checkEvents(events);
   if (violation) return `${violation.rule}: ${violation.message}`;
