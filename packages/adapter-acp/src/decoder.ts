@@ -8,6 +8,7 @@ import {
   isRecord,
   parseLine,
 } from "@turnwise/core/adapter";
+import { ChunkLines } from "./chunk-lines.ts";
 import { blockOfPart } from "./content.ts";
 import { Conversation } from "./conversation.ts";
 import { failureOfRpc, Link, type Response, RPC_ERROR, type RpcId } from "./link.ts";
@@ -32,6 +33,7 @@ export class AcpDecoder implements Decoder {
   readonly #link: Link;
   readonly #conversation: Conversation;
   readonly #lists: SessionLists;
+  readonly #chunks = new ChunkLines();
   /** The host's requests that the agent has not answered. */
   readonly #sent = new Map<RpcId, { method: string; params: Fields }>();
   /** The agent's requests for what a terminal of the host's has printed, or how it ended. */
@@ -48,12 +50,16 @@ export class AcpDecoder implements Decoder {
   decode(frame: Frame): void {
     if (frame.ch === "exit") this.#conversation.calls.settle();
     if (frame.ch !== "out" && frame.ch !== "in") return;
-    const message = parseLine(frame, this.#link.context);
+    const known = frame.ch === "out" ? this.#chunks.read(frame.line) : undefined;
+    const message = known ?? parseLine(frame, this.#link.context);
     if (!message) return;
     const { id, method, params } = message;
     if (frame.ch === "in") this.#written(message);
     else if (method === "session/update" && id === undefined) {
       const { sessionId, update } = fieldsOf(params);
+      const { sessionUpdate, content } = fieldsOf(update);
+      if (!known && (sessionUpdate === "agent_message_chunk" || sessionUpdate === "agent_thought_chunk"))
+        this.#chunks.learn(frame.line, fieldsOf(content).text);
       this.#conversation.update(this.#conversation.threadOf(sessionId), fieldsOf(update));
     } else if (typeof method !== "string") this.#answered(message);
     else if (isRpcId(id)) this.#asked(id, method, params);
