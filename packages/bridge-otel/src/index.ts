@@ -1,0 +1,1 @@
+export { type TraceOptions, traceSession } from "./trace.ts";
