@@ -1,5 +1,6 @@
+import { stat } from "node:fs/promises";
 import { resolve } from "node:path";
-import type { Adapter, RecordingHeader } from "@turnwise/core";
+import { type Adapter, type RecordingHeader, TurnwiseError } from "@turnwise/core";
 import type { ServerAgent } from "@turnwise/server";
 import { adapterOfRecording, agentNamed, knownAgents } from "../agents/catalog.ts";
 import { pathOf } from "../agents/installed.ts";
@@ -27,8 +28,14 @@ async function builtIn(names: string[] | undefined): Promise<ServerAgent[]> {
   return agents;
 }
 
+async function folderAt(path: string): Promise<string> {
+  if ((await stat(path).catch(() => undefined))?.isDirectory()) return resolve(path);
+  throw new TurnwiseError("invalid_argument", `--cwd takes a folder, and there is none at ${path}.`);
+}
+
 export async function serve(recording: string | undefined, flags: ServeFlags): Promise<number> {
   const { port = DEFAULT_PORT, open, cwd = ["."], adapter: specifiers = [] } = flags;
+  const cwds = await Promise.all(cwd.map(folderAt));
   const loaded = await Promise.all(specifiers.map((specifier) => loadAdapter(specifier)));
   const offered = [...(await builtIn(flags.agent)), ...loaded.map((adapter) => ({ adapter }))];
   const agents = Object.fromEntries(offered.map((agent) => [agent.adapter.name, agent]));
@@ -41,8 +48,12 @@ export async function serve(recording: string | undefined, flags: ServeFlags): P
   const owner = port === 0 ? undefined : `http://127.0.0.1:${port}`;
   return withStore({ ...flags, owner }, (store) =>
     abortable(async (signal) => {
-      const cwds = cwd.map((folder) => resolve(folder));
       const server = await serveInspector({ store, agents, cwds, port, open, token, recording, adapterFor });
+      if (offered.length === 0) {
+        console.error(
+          "No agent is installed, so it shows only stored sessions and recordings. Try `turnwise demo --web`.",
+        );
+      }
       await aborted(signal);
       await server.close();
       return EXIT.success;

@@ -24,11 +24,8 @@ function useTitle(): string {
   const hasEarlier = useRemote((remote) => remote.hasEarlier);
   const [listed, setListed] = useState<string>();
   useEffect(() => {
-    client.list({ search: session.id }).then(
-      ({ sessions }) => {
-        const summary = sessions.find(({ id }) => id === session.id);
-        setListed(summary?.title ?? summary?.preview);
-      },
+    client.get(session.id).then(
+      (summary) => setListed(summary.title ?? summary.preview),
       () => {}, // The session list shows what is wrong with the server.
     );
   }, [client, session]);
