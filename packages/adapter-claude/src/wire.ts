@@ -155,6 +155,15 @@ export const readQuestions = wire(
   }),
 );
 
+export const readElicitation = wire(
+  z.looseObject({
+    mcp_server_name: z.string(),
+    message: z.string(),
+    url: text,
+    requested_schema: z.looseObject({}).nullish(),
+  }),
+);
+
 const handshake = z.looseObject({
   claude_code_version: text,
   current_permission_mode: text,

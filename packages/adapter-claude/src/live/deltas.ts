@@ -7,11 +7,12 @@ import type { TextKind } from "../conversation/conversation.ts";
 const START = String.raw`^\{"type":"stream_event","event":\{"type":"`;
 const STRING = String.raw`"[^"\\\x00-\x1f]*(?:\\(?:["\\/bfnrt]|u[\da-fA-F]{4})[^"\\\x00-\x1f]*)*"`;
 const INDEX = String.raw`"index":(0|[1-9]\d?)`;
-const END = String.raw`\}(?:,"(?:session_id|uuid|api_message_id)":"[\w-]*"|,"parent_tool_use_id":null)*\}$`;
+const END = String.raw`\}(?:,"(?:session_id|uuid|api_message_id|thinking_display)":"[\w-]*"|,"parent_tool_use_id":null)*\}$`;
+const ESTIMATE = String.raw`(?:,"estimated_tokens":(?:null|[1-9]\d*))?`;
 const DELTA = String.raw`content_block_delta",${INDEX},"delta":\{"type":"`;
 
 const TEXT = new RegExp(
-  String.raw`${START}${DELTA}(?:text_delta","text|thinking_delta","(t)hinking)":(${STRING})\}${END}`,
+  String.raw`${START}${DELTA}(?:text_delta","text|thinking_delta","(t)hinking)":(${STRING})${ESTIMATE}\}${END}`,
 );
 const SILENT = new RegExp(
   String.raw`${START}(?:content_block_stop",${INDEX}|message_stop"|${DELTA}input_json_delta","partial_json":${STRING}\})${END}`,

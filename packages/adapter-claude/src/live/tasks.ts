@@ -187,10 +187,8 @@ export class Tasks {
     }
     if (!call?.background) return;
     this.#fetchLast(task);
-    task.end = () => {
-      if (call.kind === "command") reportSummaryCode(report, call.id, line.summary ?? "");
-      calls.end(call.id, status, call.kind === "command" ? undefined : (line.summary ?? undefined));
-    };
+    if (call.kind === "command") reportSummaryCode(report, call.id, line.summary ?? "");
+    task.end = () => calls.end(call.id, status, call.kind === "command" ? undefined : (line.summary ?? undefined));
     if (task.fetches === 0) this.#release(task);
   }
 

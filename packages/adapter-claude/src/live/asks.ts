@@ -1,0 +1,118 @@
+/** What Claude Code asks the host, in the model's terms, and the answer that it takes to each. */
+import { type Question, type RequestOption, TurnwiseError } from "@turnwise/core";
+import { type CommandOf, contentOfForm, type FactOf, isRecord, questionsOfForm } from "@turnwise/core/adapter";
+import { kindOf, titleOf } from "../conversation/calls.ts";
+import { proposedChanges } from "../conversation/edits.ts";
+import { type Fields, stringOf } from "../values.ts";
+import { type Permission, type PermissionUpdate, readElicitation, readPermission, readQuestions } from "../wire.ts";
+
+const ALLOW: RequestOption = { id: "allow", kind: "allow", label: "Allow" };
+const DENY: RequestOption = { id: "deny", kind: "deny", label: "Deny" };
+const ANSWER: RequestOption = { id: "answer", kind: "answer", label: "Answer" };
+const SKIP: RequestOption = { id: "deny", kind: "deny", label: "Don't answer" };
+
+export interface Ask {
+  request: Omit<FactOf<"request">, "type" | "id" | "thread">;
+  /** The subagent that asks. */
+  agentId?: string | null;
+  respond(answer: CommandOf<"answer">): Fields;
+}
+
+/** `undefined` for a kind of request that can't be put to the app. */
+export function askOf(request: Fields): Ask | undefined {
+  if (request.subtype === "elicitation") return elicitation(request);
+  if (request.subtype !== "can_use_tool") return undefined;
+  const permission = readPermission(request);
+  return permission.tool_name === "AskUserQuestion" ? question(permission) : approval(permission);
+}
+
+function approval(permission: Permission): Ask {
+  const { input, tool_use_id: item, agent_id: agentId } = permission;
+  const standing = standingPermissions(permission);
+  const always = {
+    id: "always",
+    kind: "allowAlways",
+    label: `Always allow: ${standing.map(describe).join(", ")}`,
+  } as const;
+  const options = standing.length > 0 ? [ALLOW, always, DENY] : [ALLOW, DENY];
+  return {
+    request: { kind: "approval", item: item ?? undefined, ...wordingOf(permission), input, options },
+    agentId,
+    respond({ option, message, updatedInput = input }) {
+      if (option.kind === "deny") return { behavior: "deny", message: message || "The user denied this action." };
+      if (!isRecord(updatedInput)) throw new TurnwiseError("invalid_argument", "updatedInput must be an object.");
+      return {
+        behavior: "allow",
+        updatedInput,
+        ...(option.kind === "allowAlways" && { updatedPermissions: standing }),
+      };
+    },
+  };
+}
+
+function question({ input, tool_name: name, tool_use_id: item, agent_id: agentId }: Permission): Ask {
+  const questions = questionsOf(input);
+  const title = questions[0]?.text ?? name;
+  return {
+    request: { kind: "question", item: item ?? undefined, title, questions, options: [ANSWER, SKIP] },
+    agentId,
+    respond({ option, message, answers = {} }) {
+      if (option.kind === "deny") return { behavior: "deny", message: message || "The user chose not to answer." };
+      const given = questions.flatMap(({ id, text }) => (answers[id]?.length ? [[text, answers[id].join(", ")]] : []));
+      return { behavior: "allow", updatedInput: { ...input, answers: Object.fromEntries(given) } };
+    },
+  };
+}
+
+/** An MCP server's own request. With no field to fill in, it asks only for consent, as to open a page. */
+function elicitation(request: Fields): Ask {
+  const { mcp_server_name: server, message: title, url, requested_schema: form } = readElicitation(request);
+  const questions = questionsOfForm(form, title);
+  const detail = [`From the MCP server "${server}".`, url].filter(Boolean).join("\n");
+  return {
+    request:
+      questions.length > 0
+        ? { kind: "question", title, detail, questions, options: [ANSWER, SKIP] }
+        : { kind: "approval", title, detail, options: [ALLOW, DENY] },
+    respond({ option, answers = {} }) {
+      if (option.kind === "deny") return { action: "decline" };
+      return { action: "accept", ...(form && { content: contentOfForm(form, answers) }) };
+    },
+  };
+}
+
+function questionsOf(input: Fields): Question[] {
+  return readQuestions(input).questions.map(({ question, header, multiSelect, options }, index) => ({
+    id: `q${index + 1}`,
+    text: question,
+    ...(header && { header }),
+    choices: (options ?? []).map(({ label, description }) => (description ? { label, description } : { label })),
+    multiple: multiSelect === true,
+    freeText: true,
+  }));
+}
+
+function wordingOf(permission: Permission): { title: string; detail: string | undefined } {
+  const { tool_name: name, input } = permission;
+  const kind = kindOf(name);
+  const reason = stringOf(permission.decision_reason);
+  if (kind === "command")
+    return { title: stringOf(input.command) ?? name, detail: reason ?? stringOf(input.description) };
+  if (name === "ExitPlanMode") return { title: "Carry out this plan", detail: stringOf(input.plan) };
+  const [change] = kind === "fileChange" ? proposedChanges(name, input) : [];
+  const subject = change?.path ?? titleOf(input);
+  const tool = permission.display_name ?? name;
+  return { title: subject ? `${tool} ${subject}` : tool, detail: change?.diff ?? reason };
+}
+
+/** What "always" grants. A change of mode covers far more than this call, so it is taken only where no rule is offered. */
+function standingPermissions(permission: Permission): PermissionUpdate[] {
+  const offered = permission.suppress_always_allow_rule ? [] : permission.permission_suggestions;
+  const narrow = offered?.filter(({ type }) => type !== "setMode") ?? [];
+  return narrow.some(({ type }) => type === "addRules") ? narrow : (offered ?? []);
+}
+
+function describe({ type, mode, rules, directories }: PermissionUpdate): string {
+  const names = rules?.map(({ toolName, ruleContent }) => (ruleContent ? `${toolName}(${ruleContent})` : toolName));
+  return (names ?? directories)?.join(", ") ?? (mode ? `${mode} mode` : type);
+}
