@@ -2,6 +2,7 @@ import { type Decoder, type DecoderContext, type Fact, isRecord, parseLine } fro
 import { Calls } from "./calls.ts";
 import { Handshake } from "./handshake.ts";
 import { LiveItems } from "./live-items.ts";
+import { MessageStream } from "./message-stream.ts";
 import { News } from "./news.ts";
 import { notify } from "./notifications.ts";
 import type { CodexOptions } from "./options.ts";
@@ -28,7 +29,8 @@ export function createDecoder(context: DecoderContext, own: CodexOptions): Decod
   const base = { report, rpc, threads, prompts, requests, settings, news: new News(report) };
   const items = new LiveItems(base);
   const turns = new Turns({ ...base, items });
-  const parts: Parts = { ...base, items, turns, handshake: new Handshake(context, own, base) };
+  const messages = new MessageStream(report);
+  const parts: Parts = { ...base, items, messages, turns, handshake: new Handshake(context, own, base) };
   const calls = new Calls(parts);
 
   function responded(id: unknown, { result, error }: Params): void {
@@ -53,6 +55,7 @@ export function createDecoder(context: DecoderContext, own: CodexOptions): Decod
   return {
     decode(frame) {
       if (frame.ch !== "out" && frame.ch !== "in") return;
+      if (frame.ch === "out" && messages.continues(frame.line)) return;
       const message = parseLine(frame, context);
       if (!message) return;
       const { id, method } = message;
@@ -64,7 +67,7 @@ export function createDecoder(context: DecoderContext, own: CodexOptions): Decod
         else requests.settled(id, message.result);
       } else if (typeof method !== "string") responded(id, message);
       else if (isId(id)) requests.asked(id, method, params, threads.get(params.threadId));
-      else if (method !== "item/agentMessage/delta" || !items.moreText(params)) notify(parts, method, params);
+      else notify(parts, method, params);
     },
     encode: (command) => calls.encode(command),
   };

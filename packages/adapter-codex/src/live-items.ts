@@ -2,7 +2,7 @@ import { changeOf } from "./changes.ts";
 import { readAgentMessage, readChanges, readCommand, readMcpCall } from "./item-wire.ts";
 import { PART_BREAK, reportItem } from "./items.ts";
 import type { Prompts } from "./prompts.ts";
-import { itemId, type Place, type Report } from "./report.ts";
+import { itemId, type Report } from "./report.ts";
 import type { Requests } from "./requests.ts";
 import type { Params } from "./rpc.ts";
 import { endCommand } from "./shell.ts";
@@ -23,29 +23,9 @@ interface Parts {
 /** Items as they stream: their start, their deltas and their end. */
 export class LiveItems {
   readonly #parts: Parts;
-  /** The item of the last delta. The next one is nearly always for the same. */
-  #last: { turnId: string; itemId: string; id: string; place: Place } | undefined;
 
   constructor(parts: Parts) {
     this.#parts = parts;
-  }
-
-  /** A delta for the same message as the last needs no look-up. Says whether this was one. */
-  moreText(params: Params): boolean {
-    const last = this.#last;
-    const { delta } = params;
-    if (!last || params.itemId !== last.itemId || params.turnId !== last.turnId) return false;
-    if (typeof delta !== "string") return false;
-    const { thread, turn } = last.place;
-    this.#parts.report({ type: "text", kind: "assistant", id: last.id, thread, turn, delta });
-    return true;
-  }
-
-  text(thread: Thread, params: Params): void {
-    const { turnId, itemId: own, delta } = readDelta(params);
-    if (delta === "") return;
-    this.#last = { turnId, itemId: own, id: itemId(turnId, own), place: thread.place(turnId) };
-    this.moreText(params);
   }
 
   /** A model may stream a summary, its raw reasoning or both. The first to come is shown until the item ends. */

@@ -12,7 +12,7 @@ const ABOUT_A_THREAD = new Map<string, Handler>(
   Object.entries<Handler>({
     "item/started": ({ items }, thread, params) => items.started(thread, params),
     "item/completed": ({ items }, thread, params) => items.completed(thread, params),
-    "item/agentMessage/delta": ({ items }, thread, params) => items.text(thread, params),
+    "item/agentMessage/delta": ({ messages }, thread, params) => messages.delta(thread, params),
     "item/reasoning/summaryTextDelta": ({ items }, thread, params) => items.reasoning(thread, params, "summaryIndex"),
     "item/reasoning/textDelta": ({ items }, thread, params) => items.reasoning(thread, params, "contentIndex"),
     "item/commandExecution/outputDelta": ({ items }, _thread, params) => items.output(params),

@@ -1,5 +1,6 @@
 import type { Handshake } from "./handshake.ts";
 import type { LiveItems } from "./live-items.ts";
+import type { MessageStream } from "./message-stream.ts";
 import type { News } from "./news.ts";
 import type { Prompts } from "./prompts.ts";
 import type { Report } from "./report.ts";
@@ -19,6 +20,7 @@ export interface Parts {
   readonly settings: Settings;
   readonly news: News;
   readonly items: LiveItems;
+  readonly messages: MessageStream;
   readonly turns: Turns;
   readonly handshake: Handshake;
 }
