@@ -1,4 +1,4 @@
-import { cpSync, existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -9,7 +9,6 @@ import { ompImporter, piImporter } from "../src/index.ts";
 import { blocks, itemsOf, replayed } from "./wire.ts";
 
 const FIXTURES = fileURLToPath(new URL("../../../test-fixtures/transcripts", import.meta.url));
-const PUBLIC = fileURLToPath(new URL("../../../../shared/public/pi-sessions", import.meta.url));
 
 async function imported(path) {
   const events = [];
@@ -198,17 +197,36 @@ test("a skill shows as it was typed, and the title is the last one given", async
   expect(snapshot.info.title).toBe("A new name");
 });
 
-test.skipIf(!existsSync(PUBLIC))("pi sessions from public repositories", async () => {
-  const found = {};
-  for (const file of readdirSync(PUBLIC)) {
-    const snapshot = await imported(join(PUBLIC, file));
-    expect(snapshot).toMatchObject({ diagnostics: [], info: { agent: "pi" } });
-    found[file.replace(".jsonl", "")] = snapshot;
+test("a command that a person ran joins the last turn, and a failed model call fails its own", async () => {
+  const path = tree(
+    ["1", null, "user", "a"],
+    ["2", "1", "assistant", "b"],
+    ["3", "2", "bashExecution", "", { command: "echo hi", output: "hi\n", exitCode: 0 }],
+    ["4", "3", "user", "c"],
+    ["5", "4", "assistant", "", { stopReason: "error", errorMessage: "429 Slow down" }],
+  );
+  const [first, second] = (await imported(path)).threads[0].turns;
+  expect(first.items.at(-1)).toMatchObject({ output: "hi\n", status: "completed", extras: { runBy: "user" } });
+  expect(second).toMatchObject({ status: "failed", error: { code: "rate_limited" } });
+});
+
+test("a file that is no session is refused by name", async () => {
+  for (const text of ["", "notes", '{"type":"message"}', '{"type":"session","id":7}']) {
+    await expect(imported(saved(text))).rejects.toThrow(/session\.jsonl is not a transcript of pi, omp/);
   }
-  expect(statuses(found["api-error"])).toEqual(["failed"]);
-  expect(statuses(found.interrupt)).toEqual(["interrupted", "completed"]);
-  expect(statuses(found["many-turns"])).toEqual(Array(4).fill("completed"));
-  expect(texts(found.rewind)).toEqual(["one", "three"]);
-  expect(itemsOf(found["failing-command"], "command")).toMatchObject([{ exitCode: 1 }, { output: "", exitCode: 0 }]);
-  expect(itemsOf(found["user-shell-command"], "command")).toMatchObject([{ output: "hi\n", status: "completed" }]);
+});
+
+test("a branch finds its children beside it, and nowhere else that it names", async () => {
+  const name = "subagent-foreground";
+  const branchOf = (parentSession) =>
+    saved(
+      linesOf("omp", name)
+        .map((line) => JSON.parse(line))
+        .map((row) => JSON.stringify(row.type === "session" ? { ...row, parentSession } : row))
+        .join("\n"),
+    );
+  const path = branchOf(fixture("omp", name));
+  expect(texts(await imported(path))).not.toContain("Looking around.");
+  cpSync(join(FIXTURES, "omp", name), join(path, "..", name), { recursive: true });
+  expect(texts(await imported(path))).toContain("Looking around.");
 });
