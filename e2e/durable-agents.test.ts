@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { claude, claudeImporter } from "@turnwise/adapter-claude";
 import { codexImporter } from "@turnwise/adapter-codex";
@@ -12,9 +13,12 @@ import { expectWhole, folder, seenIn, startHost } from "./durable/stage.ts";
 
 const PATIENT = { timeout: 60_000 };
 
+/** In a container, an orphan that has ended may never be reaped. */
 function isAlive(pid) {
   try {
-    return process.kill(pid, 0);
+    return process.platform === "linux"
+      ? !/\) Z /.test(readFileSync(`/proc/${pid}/stat`, "utf8"))
+      : process.kill(pid, 0);
   } catch {
     return false;
   }

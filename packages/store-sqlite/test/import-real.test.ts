@@ -18,23 +18,33 @@ const outside = ["claude-transcripts", "codex-rollouts", "pi-sessions"].map((nam
   join(root, "../shared/public", name),
 );
 
-/** A subagent's file lies in a folder that is named after its parent's. */
-const transcripts = [fixtures, ...outside.filter(existsSync)].flatMap((folder) => {
-  const files = readdirSync(folder, { recursive: true }).filter((file) => file.endsWith(".jsonl"));
-  const isChild = (file) => files.some((parent) => file !== parent && dirname(file).startsWith(parent.slice(0, -6)));
-  return files
-    .filter((file) => !isChild(file))
-    .map((file) => [relative(dirname(folder), join(folder, file)), join(folder, file)]);
-});
+function identify(path) {
+  const whole = readFileSync(path, "utf8").match(/^\{.*\}$/gm) ?? [];
+  const rows = whole.slice(0, 50).map((line) => JSON.parse(line));
+  return importers.map((importer) => importer.identify(rows, path)).find(Boolean);
+}
 
-const threadsOf = ({ threads }) => threads.toSorted((a, b) => (a.id < b.id ? -1 : 1));
+const transcripts = [fixtures, ...outside.filter(existsSync)].flatMap((folder) =>
+  readdirSync(folder, { recursive: true })
+    .map((file) => join(folder, file))
+    .filter((path) => path.endsWith(".jsonl") && identify(path) && !identify(path).child)
+    .map((path) => [relative(dirname(folder), path), path]),
+);
 
+/** No event changes a start, and an agent that writes one item in two rows may date each a moment apart. */
+const threadsOf = ({ threads }) =>
+  JSON.parse(JSON.stringify(threads), (key, value) => (key === "startedAt" ? undefined : value)).sort((a, b) =>
+    a.id < b.id ? -1 : 1,
+  );
+
+/** With the files that it refers to: those in a folder of its name, or Codex's, which lie beside it. */
 function copyOf(path) {
-  const copy = join(newFolder(), basename(path));
-  const children = path.slice(0, -".jsonl".length);
-  if (existsSync(children)) cpSync(children, copy.slice(0, -".jsonl".length), { recursive: true });
-  cpSync(path, copy);
-  return copy;
+  const folder = newFolder();
+  const isRelated = (name) => name.startsWith(basename(path, ".jsonl")) || name.startsWith("rollout-");
+  for (const name of readdirSync(dirname(path)).filter(isRelated)) {
+    cpSync(join(dirname(path), name), join(folder, name), { recursive: true });
+  }
+  return join(folder, basename(path));
 }
 
 describe.each(transcripts)("%s", (_name, original) => {
@@ -81,8 +91,11 @@ test("a folder's sessions are found, and its subagents' files and other files ar
   const progress = [];
   const results = await importTranscript(store, importers, folder, { onProgress: (each) => progress.push(each) });
   const created = results.filter(({ outcome }) => outcome === "created");
-  expect(created).toHaveLength(transcripts.filter(([, path]) => path.startsWith(fixtures)).length);
-  expect(new Set(results.map(({ outcome }) => outcome))).toEqual(new Set(["created", "ignored"]));
+  const own = transcripts.filter(([, path]) => path.startsWith(fixtures));
+  expect(created).toHaveLength(new Set(own.map(([, path]) => identify(path).id)).size);
+  expect(results.filter(({ outcome }) => outcome !== "ignored").map(({ id }) => typeof id)).toEqual(
+    own.map(() => "string"),
+  );
   expect((await store.list({ limit: 1000 })).sessions.map(({ id }) => id).sort()).toEqual(
     created.map(({ id }) => id).sort(),
   );
@@ -92,6 +105,43 @@ test("a folder's sessions are found, and its subagents' files and other files ar
       { done: done + 1, total: results.length, path: result.path, result },
     ]),
   );
+});
+
+test.each([
+  ["goes on", Number.POSITIVE_INFINITY, ["Alder", "Cedar", "Damson"]],
+  ["stops there", 2, ["Alder"]],
+])(
+  "a Codex thread that is rewound into a second file and %s is one session, in any order",
+  async (_how, lines, prompts) => {
+    const folder = newFolder();
+    const originals = readdirSync(join(fixtures, "codex/rewind-fork")).sort().slice(0, 2);
+    const [before, after] = originals.map((name, index) => {
+      const rows = readFileSync(join(fixtures, "codex/rewind-fork", name), "utf8").split("\n");
+      writeFileSync(join(folder, name), rows.slice(0, index === 1 ? lines : undefined).join("\n"));
+      return join(folder, name);
+    });
+    for (const order of [[folder], [after, before]]) {
+      const store = await newStore();
+      for (const path of order) await importTranscript(store, importers, path);
+      const again = await importTranscript(store, importers, folder);
+      expect(again.map(({ outcome }) => outcome)).toEqual(["unchanged", "unchanged"]);
+      const { sessions } = await store.list();
+      expect(sessions).toMatchObject([{ importedFrom: after }]);
+      expect((await store.snapshot(sessions[0].id)).threads[0].turns.map(({ items }) => items[0].text)).toEqual(
+        prompts,
+      );
+    }
+  },
+);
+
+test("only files that belong to another transcript are left out above", () => {
+  const tested = transcripts.map(([, path]) => path);
+  const files = [fixtures, ...outside.filter(existsSync)].flatMap((folder) =>
+    readdirSync(folder, { recursive: true }).map((file) => join(folder, file)),
+  );
+  const belongs = (path) =>
+    identify(path)?.child || tested.some((parent) => path.startsWith(parent.slice(0, -".jsonl".length)));
+  expect(files.filter((path) => path.endsWith(".jsonl") && !belongs(path))).toEqual([]);
 });
 
 test.skipIf(!existsSync(outside[0])).each([

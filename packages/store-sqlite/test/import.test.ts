@@ -199,9 +199,16 @@ test("a corrupt line and a torn last one are named, and the rest is kept", async
 
 test("a file that is no transcript, or no file, is refused by name", async () => {
   const { store, path, load } = await setUp();
-  for (const content of ["", "name,age\n", '{"order":1}\n']) {
+  for (const [content, why] of [
+    ["\n", ": it is empty"],
+    ["name,age\n", ", which has one JSON object on each line"],
+    ['{"order":1}\n', " of test"],
+  ]) {
     writeFileSync(path, content);
-    await expect(load()).rejects.toMatchObject({ code: "invalid_argument", message: expect.stringContaining(path) });
+    await expect(load()).rejects.toMatchObject({
+      code: "invalid_argument",
+      message: `${path} is not a transcript${why}.`,
+    });
   }
   rmSync(path);
   await expect(load()).rejects.toMatchObject({ code: "not_found", message: expect.stringContaining(path) });

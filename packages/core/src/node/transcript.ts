@@ -38,36 +38,33 @@ function rowOf(line: Line): Row | string | undefined {
   return "is not a JSON object, and was skipped.";
 }
 
-/** Finds the importer that knows a file, from its first lines. */
-export async function identifyTranscript(
-  importers: readonly Importer[],
-  file: string,
-): Promise<Transcript | undefined> {
-  const path = resolve(file);
+/** What is on a file's first lines, blank ones apart. */
+async function firstLines(path: string): Promise<(Row | string)[]> {
   const first: (Row | string)[] = [];
-  reading: for await (const lines of fileLines(path)) {
+  for await (const lines of fileLines(path)) {
     for (const line of lines) {
       const row = rowOf(line);
-      if (row !== undefined && (first.push(row) >= FIRST_LINES || (line === TOO_LONG && first.length === 1)))
-        break reading;
+      if (row === undefined) continue;
+      if (first.push(row) >= FIRST_LINES || (line === TOO_LONG && first.length === 1)) return first;
     }
   }
-  const rows = first.filter(isRecord);
-  for (const importer of rows.length > 0 ? importers : []) {
-    const identity = importer.identify(rows, path);
-    if (identity) return { path, importer, identity };
-  }
-  return undefined;
+  return first;
 }
 
-/** Like `identifyTranscript`, for a file that must be a session's. */
-export async function requireTranscript(importers: readonly Importer[], path: string): Promise<Transcript> {
-  const transcript = await identifyTranscript(importers, path);
-  if (transcript && !transcript.identity.child) return transcript;
-  const why = transcript
-    ? "is a subagent's transcript. Import its parent's, which includes it"
-    : `is not a transcript of ${importers.map(({ name }) => name).join(", ")}`;
-  throw new TurnwiseError("invalid_argument", `${path} ${why}.`);
+/** Finds the importer that knows a file, which must be a session's and not a subagent's. */
+export async function requireTranscript(importers: readonly Importer[], file: string): Promise<Transcript> {
+  const refusal = (why: string): TurnwiseError => new TurnwiseError("invalid_argument", `${file} ${why}.`);
+  const path = resolve(file);
+  const first = await firstLines(path);
+  const rows = first.filter(isRecord);
+  if (first.length === 0) throw refusal("is not a transcript: it is empty");
+  if (rows.length === 0) throw refusal("is not a transcript, which has one JSON object on each line");
+  for (const importer of importers) {
+    const identity = importer.identify(rows, path);
+    if (identity?.child) throw refusal("is a subagent's transcript. Import its parent's, which includes it");
+    if (identity) return { path, importer, identity };
+  }
+  throw refusal(`is not a transcript of ${importers.map(({ name }) => name).join(", ")}`);
 }
 
 /** Where a transcript's events go, and how their reader slows or stops the run. */

@@ -10,6 +10,7 @@ import { differing, type Stored } from "./stored.ts";
 export type Dated = Unstamped & { at?: number };
 type Events = Generator<Dated>;
 type InTurn = { threadId: string; turnId: string };
+type OnItem = InTurn & { itemId: string };
 
 /** What only a running agent knows, and a transcript has blank. */
 const LIVE_INFO = ["capabilities", "configOptions", "slashCommands"];
@@ -88,9 +89,19 @@ export class Changes {
     yield { type: "item.started", ...place, item: { ...item, status: "running" }, at: item.startedAt };
     if (item.kind === "subagent") {
       yield { type: "thread.added", threadId: item.threadId, parentItemId: itemId };
-      for (const turn of this.#fresh.get(item.threadId) ?? []) yield* this.#addTurn(item.threadId, turn);
+      yield* this.#addRuns({ ...where, itemId }, item.threadId, this.#fresh.get(item.threadId) ?? []);
     }
     yield { type: "item.ended", ...where, itemId, status: item.status as EndStatus, at: endedAt };
+  }
+
+  /** The turns of a running subagent. Its item ends and runs again between them, as it did when they were live. */
+  *#addRuns(on: OnItem, threadId: string, turns: Turn[]): Events {
+    for (const [index, turn] of turns.entries()) {
+      yield* this.#addTurn(threadId, turn);
+      if (index === turns.length - 1) return;
+      yield { type: "item.ended", ...on, status: turn.status as EndStatus };
+      yield { type: "item.updated", ...on, patch: { status: "running" } };
+    }
   }
 
   /** Nothing is taken away here: a subagent whose file has since been deleted keeps what it had. */
@@ -119,15 +130,15 @@ export class Changes {
 
     const { threadId } = outline;
     const known = this.#known.get(threadId) ?? [];
-    for (const [index, turn] of (this.#fresh.get(threadId) ?? []).entries()) {
-      const stored = known[index];
-      if (stored) yield* this.#mergeTurn(threadId, stored, turn);
-      else {
-        const { status, endedAt } = this.#spool.item(outline.id) as Item;
-        yield { type: "item.updated", ...on, patch: { status: "running" } };
-        yield* this.#addTurn(threadId, turn);
-        yield { type: "item.ended", ...on, status: status as EndStatus, at: endedAt };
-      }
+    const fresh = this.#fresh.get(threadId) ?? [];
+    for (const [index, stored] of known.entries()) {
+      const turn = fresh[index];
+      if (turn) yield* this.#mergeTurn(threadId, stored, turn);
     }
+    if (fresh.length <= known.length) return;
+    const { status, endedAt } = this.#spool.item(outline.id) as Item;
+    yield { type: "item.updated", ...on, patch: { status: "running" } };
+    yield* this.#addRuns(on, threadId, fresh.slice(known.length));
+    yield { type: "item.ended", ...on, status: status as EndStatus, at: endedAt };
   }
 }
