@@ -36,8 +36,8 @@ export async function launchOf(dialect: Dialect, own: OmpOptions, context: Conne
     }
     args.push("--approval-mode", mode);
   }
-  // With a line break before it, the text can't be taken for a flag or for the name of a file to read.
-  if (instructions) args.push("--append-system-prompt", `\n${instructions}`);
+  // With a space before it, the text is not taken for a flag or for the path of a file to read.
+  if (instructions) args.push("--append-system-prompt", ` ${instructions}`);
   if (resume !== undefined) args.push(fork ? "--fork" : agent.resume, await sessionFile(resume, context));
   return { command: own.command ?? dialect, args, install: agent.install };
 }

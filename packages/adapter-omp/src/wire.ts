@@ -1,5 +1,5 @@
 /** The messages that OMP and pi share, on the wire and on disk. Each schema lists only what is read. */
-import { isRecord, wire } from "@turnwise/core/adapter";
+import { isRecord, listOf, wire } from "@turnwise/core/adapter";
 import * as z from "zod";
 
 /** Which agent speaks. OMP's protocol descends from pi's, so one decoder reads both. */
@@ -118,18 +118,8 @@ export function textOf(value: Content | null | undefined, separator = "\n"): str
 // A tool's arguments come from the model, and an extension can replace any tool, so the shape of arguments and details
 // is never promised. These read them without failing the call.
 
-const EMPTY: Fields = Object.freeze({});
-
-export function fieldsOf(value: unknown): Fields {
-  return isRecord(value) ? value : EMPTY;
-}
-
-export function listOf(value: unknown): Fields[] {
-  return Array.isArray(value) ? value.filter(isRecord) : [];
-}
-
-export function stringOf(value: unknown): string | undefined {
-  return typeof value === "string" ? value : undefined;
+export function recordsOf(value: unknown): Fields[] {
+  return listOf(value).filter(isRecord);
 }
 
 /** An id, or a value for a message. `String` can throw on an object that came from JSON. */
@@ -138,9 +128,5 @@ export function wordOf(value: unknown): string {
 }
 
 export function wordsOf(value: unknown): string[] {
-  return Array.isArray(value) ? value.map(wordOf) : [];
-}
-
-export function numberOf(value: unknown): number | undefined {
-  return typeof value === "number" && Number.isFinite(value) ? value : undefined;
+  return listOf(value).map(wordOf);
 }

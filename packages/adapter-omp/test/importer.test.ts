@@ -212,7 +212,7 @@ test("a command that a person ran joins the last turn, and a failed model call f
 
 test("a file that is no session is refused by name", async () => {
   for (const text of ["", "notes", '{"type":"message"}', '{"type":"session","id":7}']) {
-    await expect(imported(saved(text))).rejects.toThrow(/session\.jsonl is not a transcript of pi, omp/);
+    await expect(imported(saved(text))).rejects.toThrow(/session\.jsonl is not a transcript/);
   }
 });
 

@@ -1,5 +1,6 @@
 import type { FileChange, PlanStep } from "@turnwise/core";
-import { type Fields, fieldsOf, listOf, numberOf, stringOf, type ToolResult, textOf } from "../wire.ts";
+import { fieldsOf, numberOf, stringOf } from "@turnwise/core/adapter";
+import { type Fields, recordsOf, type ToolResult, textOf } from "../wire.ts";
 import type { Conversation } from "./conversation.ts";
 import { appliedChanges, plannedChanges } from "./edits.ts";
 import {
@@ -202,7 +203,7 @@ export function endCommand({ report }: Conversation, id: string, outcome: ShellO
 }
 
 function stepsOf(details: Fields): PlanStep[] {
-  const tasks = listOf(details.phases).flatMap((phase) => listOf(phase.tasks));
+  const tasks = recordsOf(details.phases).flatMap((phase) => recordsOf(phase.tasks));
   return tasks
     .filter(({ status }) => status !== "abandoned")
     .map(({ content, status }) => ({

@@ -1,6 +1,6 @@
 import type { FileChange } from "@turnwise/core";
-import { type DiffHunk, diffOfHunks, diffOfTexts } from "@turnwise/core/adapter";
-import { type Fields, listOf, stringOf } from "../wire.ts";
+import { type DiffHunk, diffOfHunks, diffOfTexts, stringOf } from "@turnwise/core/adapter";
+import { type Fields, recordsOf } from "../wire.ts";
 
 /** A file's header in either of OMP's patch languages. */
 const PATCH_HEADER = /^(?:\[(.+)#[0-9A-F]{4}\]|\*\*\* (?:Add|Update|Delete) File: (.+))$/gm;
@@ -28,7 +28,7 @@ export function plannedChanges(name: string, args: Fields): FileChange[] | undef
 
 /** What a result adds to the planned changes, or `undefined` if it adds nothing. */
 export function appliedChanges(planned: FileChange[], details: Fields): FileChange[] | undefined {
-  const files = listOf(details.perFileResults).filter((file) => file.isError !== true);
+  const files = recordsOf(details.perFileResults).filter((file) => file.isError !== true);
   if (files.length > 0) return files.flatMap((file) => changeOf(file, undefined));
   if (typeof details.diff !== "string" && typeof details.patch !== "string") return undefined;
   return changeOf(details, planned[0]?.path);

@@ -1,4 +1,5 @@
-import { type Fields, listOf, stringOf } from "../wire.ts";
+import { stringOf } from "@turnwise/core/adapter";
+import { type Fields, recordsOf } from "../wire.ts";
 import { type Call, endCommand } from "./calls.ts";
 import type { Conversation } from "./conversation.ts";
 import { isCut, jobOutcome } from "./shell.ts";
@@ -33,7 +34,7 @@ export class Jobs {
 
   /** An `async-result` message, which has the results of one or more jobs in its text. */
   deliver(text: string, details: Fields): void {
-    const jobs = listOf(details.jobs);
+    const jobs = recordsOf(details.jobs);
     const results = split(text, jobs);
     for (const [index, job] of jobs.entries()) {
       this.#finish(stringOf(job.jobId) ?? "", results[index], { cut: isCut(job.meta), tidied: true });
@@ -42,7 +43,7 @@ export class Jobs {
 
   /** A result of the `hub` tool. */
   collect(details: Fields): void {
-    for (const job of listOf(details.jobs)) {
+    for (const job of recordsOf(details.jobs)) {
       const id = stringOf(job.id) ?? "";
       const result = stringOf(job.resultText) ?? stringOf(job.errorText);
       if (job.status === "cancelled") this.#cancel(id);
@@ -50,7 +51,8 @@ export class Jobs {
         this.#finish(id, result, { cut: isCut(job.meta), tidied: false, failed: job.status === "failed" });
       }
     }
-    for (const job of listOf(details.cancelled)) if (job.status === "cancelled") this.#cancel(stringOf(job.id) ?? "");
+    for (const job of recordsOf(details.cancelled))
+      if (job.status === "cancelled") this.#cancel(stringOf(job.id) ?? "");
   }
 
   /** OMP cancels a subagent's jobs when it ends, and reports nothing more of them. */

@@ -1,5 +1,6 @@
 import type { ItemStatus } from "@turnwise/core";
-import { type Fields, type Lifecycle, listOf, numberOf, stringOf } from "../wire.ts";
+import { numberOf, stringOf } from "@turnwise/core/adapter";
+import { type Fields, type Lifecycle, recordsOf } from "../wire.ts";
 import type { Conversation } from "./conversation.ts";
 import { Thread } from "./thread.ts";
 
@@ -47,7 +48,7 @@ export class Subagents {
 
   /** Starts the items of a `task` call and returns the first, if its arguments name any task. */
   launch(parent: Thread, callId: string, id: string, args: Fields): string | undefined {
-    const tasks = Array.isArray(args.tasks) ? listOf(args.tasks) : typeof args.task === "string" ? [args] : [];
+    const tasks = Array.isArray(args.tasks) ? recordsOf(args.tasks) : typeof args.task === "string" ? [args] : [];
     const children = tasks.map((task, index) => {
       const requestedName = stringOf(task.name);
       const description = stringOf(task.description) ?? requestedName ?? stringOf(task.task)?.split("\n", 1)[0] ?? "";
@@ -62,7 +63,7 @@ export class Subagents {
   /** The children of a `task` call, under the names that its details give them. */
   ofCall(parent: Thread, callId: string, details: Fields): Child[] {
     const children = this.#byCall.get(callKey(parent, callId)) ?? [];
-    for (const { id, index } of [...listOf(details.progress), ...listOf(details.results)]) {
+    for (const { id, index } of [...recordsOf(details.progress), ...recordsOf(details.results)]) {
       const child = children[numberOf(index) ?? -1];
       if (child && typeof id === "string") this.#name(child, id);
     }
@@ -72,7 +73,7 @@ export class Subagents {
   /** The details of a `task` call that runs, or whose children do. */
   progress(parent: Thread, callId: string, details: Fields): void {
     this.ofCall(parent, callId, details);
-    for (const entry of listOf(details.progress)) {
+    for (const entry of recordsOf(details.progress)) {
       const child = this.describe(entry);
       const status = STATUSES.get(entry.status);
       // A child that has started reports its own end, after its last events.
@@ -94,7 +95,7 @@ export class Subagents {
   returned(parent: Thread, callId: string, details: Fields, call: { status: EndStatus; text: string }): void {
     const children = this.ofCall(parent, callId, details);
     const reported = new Set<Child>();
-    for (const result of listOf(details.results)) {
+    for (const result of recordsOf(details.results)) {
       const child = this.describe(result);
       if (!child) continue;
       reported.add(child);

@@ -1,14 +1,12 @@
 import type { Failure, ImagePart, Usage } from "@turnwise/core";
+import { fieldsOf, numberOf, stringOf } from "@turnwise/core/adapter";
 import { failureOf } from "../failure.ts";
 import {
   type AssistantMessage,
   type Content,
   type Fields,
-  fieldsOf,
   type InputMessage,
-  numberOf,
   readExecution,
-  stringOf,
   textOf,
   type WireUsage,
   wordOf,

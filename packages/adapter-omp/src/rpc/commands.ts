@@ -1,9 +1,17 @@
 import { type Failure, TurnwiseError } from "@turnwise/core";
-import { type Command, type CommandOf, type DecoderContext, promptContent } from "@turnwise/core/adapter";
+import {
+  type Command,
+  type CommandOf,
+  type DecoderContext,
+  fieldsOf,
+  numberOf,
+  promptContent,
+  stringOf,
+} from "@turnwise/core/adapter";
 import { entryOf } from "../checkpoint.ts";
 import type { Conversation } from "../conversation/conversation.ts";
 import { failureOf } from "../failure.ts";
-import { type Fields, fieldsOf, listOf, numberOf, type Response, stringOf, wordOf } from "../wire.ts";
+import { type Fields, type Response, recordsOf, wordOf } from "../wire.ts";
 import type { Dialogs } from "./dialogs.ts";
 import type { Settings } from "./settings.ts";
 import type { Turns } from "./turns.ts";
@@ -191,7 +199,7 @@ export class Commands {
   #rewind({ id, turns }: CommandOf<"rewind">, done: () => void): void {
     const type = this.#parts.conversation.dialect === "omp" ? "branch" : "fork";
     this.#call(id, { type: `get_${type}_messages` }, ({ messages }) => {
-      const entryId = entryOf(turns, listOf(messages));
+      const entryId = entryOf(turns, recordsOf(messages));
       if (entryId === undefined) {
         throw new TurnwiseError("unsupported", "those turns are local commands, which the agent can't take back");
       }

@@ -1,18 +1,17 @@
 import { LIMITS } from "@turnwise/core";
-import { type Command, type Decoder, type DecoderContext, type Frame, parseLine } from "@turnwise/core/adapter";
-import { Conversation } from "../conversation/conversation.ts";
-import { needsLogin } from "../failure.ts";
 import {
-  type Dialect,
-  type Fields,
+  type Command,
+  type Decoder,
+  type DecoderContext,
+  type Frame,
   fieldsOf,
   numberOf,
-  readResponse,
-  readSubagentPayload,
+  parseLine,
   stringOf,
-  wordOf,
-  wordsOf,
-} from "../wire.ts";
+} from "@turnwise/core/adapter";
+import { Conversation } from "../conversation/conversation.ts";
+import { needsLogin } from "../failure.ts";
+import { type Dialect, type Fields, readResponse, readSubagentPayload, wordOf, wordsOf } from "../wire.ts";
 import { Chunks } from "./chunks.ts";
 import { Commands } from "./commands.ts";
 import { Dialogs } from "./dialogs.ts";

@@ -1,9 +1,9 @@
 import { type Question, type RequestOption, TurnwiseError } from "@turnwise/core";
-import { type CommandOf, type DecoderContext, wire } from "@turnwise/core/adapter";
+import { type CommandOf, type DecoderContext, stringOf, wire } from "@turnwise/core/adapter";
 import * as z from "zod";
 import type { Call } from "../conversation/calls.ts";
 import type { Conversation } from "../conversation/conversation.ts";
-import { type Fields, listOf, stringOf, wordOf, wordsOf } from "../wire.ts";
+import { type Fields, recordsOf, wordOf, wordsOf } from "../wire.ts";
 
 const readDialog = wire(
   z.object({
@@ -164,7 +164,7 @@ export class Dialogs {
   #askedBy(title: string): [Call, Fields] | undefined {
     const [, text, number] = /^(?:\(\d+ selected\) )?(.*?)(?: \((\d+)\/\d+\))?$/s.exec(title) ?? [];
     for (const [, call] of this.#conversation.root.calls.waiting()) {
-      const questions = call.name === "ask" ? listOf(call.args.questions) : [];
+      const questions = call.name === "ask" ? recordsOf(call.args.questions) : [];
       const asked = [questions[Number(number) - 1], ...questions].find(
         (each) => each && (each.question === text || each.question === title),
       );

@@ -1,17 +1,8 @@
 import { TurnwiseError } from "@turnwise/core";
+import { fieldsOf, stringOf } from "@turnwise/core/adapter";
 import type { Conversation } from "../conversation/conversation.ts";
 import type { Thread } from "../conversation/thread.ts";
-import {
-  type Fields,
-  fieldsOf,
-  listOf,
-  readAssistant,
-  readInput,
-  readToolEvent,
-  readToolResult,
-  stringOf,
-  wordOf,
-} from "../wire.ts";
+import { type Fields, readAssistant, readInput, readToolEvent, readToolResult, recordsOf, wordOf } from "../wire.ts";
 import type { Turns } from "./turns.ts";
 
 /** Events that add nothing to what the others say. */
@@ -68,7 +59,7 @@ export function decodeEvent(conversation: Conversation, thread: Thread, event: F
       break;
     }
     case "tool_stream_update": {
-      const diffs = listOf(fieldsOf(event.update).files).map(({ diff }) => stringOf(diff) ?? "");
+      const diffs = recordsOf(fieldsOf(event.update).files).map(({ diff }) => stringOf(diff) ?? "");
       thread.calls.previews.set(readToolEvent(event).toolCallId, diffs.join("\n\n"));
       break;
     }

@@ -1,7 +1,7 @@
 import { type ConfigOption, type SlashCommand, TurnwiseError } from "@turnwise/core";
-import type { FactOf } from "@turnwise/core/adapter";
+import { type FactOf, fieldsOf, numberOf, stringOf } from "@turnwise/core/adapter";
 import type { Conversation } from "../conversation/conversation.ts";
-import { type Dialect, type Fields, fieldsOf, listOf, numberOf, stringOf, wordsOf } from "../wire.ts";
+import { type Dialect, type Fields, recordsOf, wordsOf } from "../wire.ts";
 
 type Info = Omit<FactOf<"info">, "type">;
 
@@ -87,7 +87,7 @@ export class Settings {
   }
 
   models(models: unknown): void {
-    this.#models = listOf(models).flatMap((model) => {
+    this.#models = recordsOf(models).flatMap((model) => {
       const value = nameOf(model);
       return value === undefined ? [] : [{ value, label: stringOf(model.name) ?? value }];
     });
@@ -99,7 +99,7 @@ export class Settings {
   }
 
   commands(commands: unknown): void {
-    const slashCommands = listOf(commands).flatMap(({ name, description, input }): SlashCommand[] =>
+    const slashCommands = recordsOf(commands).flatMap(({ name, description, input }): SlashCommand[] =>
       typeof name === "string"
         ? [{ name, description: stringOf(description), argumentHint: stringOf(fieldsOf(input).hint) }]
         : [],

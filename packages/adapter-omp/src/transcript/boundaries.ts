@@ -1,9 +1,10 @@
 /** A session on disk has messages and no turns. These tell where the root's turns, and a child's runs, begin and end. */
+import { fieldsOf, stringOf } from "@turnwise/core/adapter";
 import { entryCheckpoint } from "../checkpoint.ts";
 import type { Conversation } from "../conversation/conversation.ts";
 import type { Child } from "../conversation/subagents.ts";
 import { imagesOf } from "../conversation/thread.ts";
-import { fieldsOf, type InputMessage, stringOf, textOf } from "../wire.ts";
+import { type InputMessage, textOf } from "../wire.ts";
 
 /** What an entry is to the turns. `wake` is a message with which the agent starts work by itself. */
 export type Cause = "prompt" | "steer" | "wake" | "reply" | "result" | "aside";

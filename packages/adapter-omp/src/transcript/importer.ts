@@ -1,5 +1,5 @@
-import type { Importer, Row, TranscriptIdentity } from "@turnwise/core/adapter";
-import { type Dialect, fieldsOf } from "../wire.ts";
+import { fieldsOf, type Importer, type Row, type TranscriptIdentity } from "@turnwise/core/adapter";
+import type { Dialect } from "../wire.ts";
 import { SessionReader } from "./reader.ts";
 
 /** Reads the sessions under `~/.omp/agent/sessions`, with their subagents. */

@@ -1,19 +1,9 @@
 import { LIMITS, TurnwiseError } from "@turnwise/core";
-import type { ImportContext, Row } from "@turnwise/core/adapter";
+import { fieldsOf, type ImportContext, type Row, stringOf } from "@turnwise/core/adapter";
 import { Conversation } from "../conversation/conversation.ts";
 import type { Child } from "../conversation/subagents.ts";
 import { isSkillPrompt, type Thread, wakes } from "../conversation/thread.ts";
-import {
-  type Dialect,
-  type Fields,
-  fieldsOf,
-  readAssistant,
-  readInput,
-  readToolEvent,
-  readToolResult,
-  stringOf,
-  wordOf,
-} from "../wire.ts";
+import { type Dialect, type Fields, readAssistant, readInput, readToolEvent, readToolResult, wordOf } from "../wire.ts";
 import { type Boundaries, type Cause, ChildBoundaries, RootBoundaries } from "./boundaries.ts";
 import { liveBranch } from "./branch.ts";
 
