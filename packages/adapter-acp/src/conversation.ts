@@ -15,6 +15,8 @@ import * as wire from "./wire.ts";
 
 /** Gemini announces a change of mode as if the model had said it. */
 const MODE_CHANGE = /^\[MODE_UPDATE\] (\S+)$/;
+/** Gemini begins each thought with its subject in bold, even an empty one. */
+const NO_SUBJECT = "****\n";
 
 /** The parts of the decoder, and the `session/update` notifications that feed them. */
 export class Conversation {
@@ -182,7 +184,8 @@ export class Conversation {
     if (text.charCodeAt(0) === 91 && messageId === undefined && this.#changesMode(text)) return;
     const thread = update._meta ? this.calls.ownerOf(session, update) : session;
     this.#enter(thread);
-    thread.append(kind, stringOf(messageId), text);
+    const untitled = kind === "reasoning" && messageId === undefined && text.startsWith(NO_SUBJECT);
+    thread.append(kind, stringOf(messageId), untitled ? text.slice(NO_SUBJECT.length) : text);
   }
 
   #changesMode(text: string): boolean {

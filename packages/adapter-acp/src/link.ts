@@ -1,7 +1,7 @@
 import type { Failure } from "@turnwise/core";
 import type { DecoderContext, Fact } from "@turnwise/core/adapter";
 import type { AcpOptions } from "./options.ts";
-import { fieldsOf, stringOf } from "./values.ts";
+import { fieldsOf, numberOf, stringOf } from "./values.ts";
 
 /** A JSON-RPC id. Its type is part of it, and 0 is a valid one. */
 export type RpcId = string | number;
@@ -35,7 +35,7 @@ export function errorLine(id: RpcId, code: number, message: string): string {
 /** A JSON-RPC error as a failure. Some agents put the model's HTTP status in `code`, and the cause in `data`. */
 export function failureOfRpc(error: unknown): Failure {
   const { code, message, data } = fieldsOf(error);
-  const summary = stringOf(message) || `The agent failed with ${JSON.stringify(code) ?? "no reason"}.`;
+  const summary = stringOf(message) || `The agent failed with ${numberOf(code) ?? "no reason"}.`;
   const cause = stringOf(data) ?? stringOf(fieldsOf(data).details) ?? stringOf(fieldsOf(data).message);
   const text = cause && !summary.includes(cause) ? `${summary}: ${cause}` : summary;
   const kind = fieldsOf(data).errorKind;
@@ -55,7 +55,7 @@ export class Link {
   run: string | undefined;
   /** The agent has shown that it starts turns by itself: it says where each turn came from (Claude). */
   wakes = false;
-  /** Such a turn is due. */
+  /** Background work has ended since the last turn began, or may end unseen. */
   woken = false;
   #ids = 0;
 

@@ -1,11 +1,14 @@
 import type { Failure, PromptPart } from "@turnwise/core";
 import { promptContent } from "@turnwise/core/adapter";
-import { partOfBlock } from "./content.ts";
+import { partOfBlock, textOfBlock } from "./content.ts";
 import { failureOfRpc, type Link, type Response } from "./link.ts";
 import type { Thread } from "./thread.ts";
 import { usageOf } from "./usage.ts";
 import { type Fields, fieldsOf, listOf, stringOf } from "./values.ts";
 import type { State } from "./wire.ts";
+
+/** What an agent put in its model's history as the user's, and replays as such (Gemini). */
+const NOT_A_PROMPT = /^(?:<session_context>\n.*<\/session_context>|(?:\[Function Response: [\w.-]+\]\s*)+)$/s;
 
 interface Running {
   id: string;
@@ -72,7 +75,8 @@ export class Turns {
     if (this.#accepting !== undefined) this.#take(this.#accepting);
     // A capture of the agent's side alone has no prompt to open its turn.
     else if (this.#replaying || this.#link.run === undefined) this.#open(this.#link.newId(), "agent");
-    else if (this.#link.woken && this.#link.version === 1) this.#open(this.#link.newId(), "agent").unprompted = true;
+    else if (this.#link.wakes && this.#link.woken && this.#link.version === 1)
+      this.#open(this.#link.newId(), "agent").unprompted = true;
   }
 
   /** The agent has summed up what a turn cost, which is all that marks the end of an unprompted one. */
@@ -146,6 +150,7 @@ export class Turns {
       if (this.#accepting !== undefined) this.#take(this.#accepting);
       return;
     }
+    if (messageId === undefined && NOT_A_PROMPT.test(textOfBlock(blocks[0]))) return;
     if (this.#replayedPrompt && this.#replayedPrompt.messageId !== messageId) this.enter();
     if (!this.#replayedPrompt || whole) this.#replayedPrompt = { messageId, parts: [] };
     const { parts } = this.#replayedPrompt;

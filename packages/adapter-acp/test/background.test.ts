@@ -34,6 +34,12 @@ describe("version 1: a command that goes to the background", () => {
     });
   });
 
+  test("with no terminal to tell of its end, it is untracked, and still wakes the agent", () => {
+    const plain = [prompt(1), shell("make"), patch({ status: "completed", rawOutput: NOTICE }), cost("human"), done(1)];
+    expect(play(plain)).toMatchObject({ idle: true, items: [{ status: "running", untracked: true, output: "" }] });
+    expect(play([...plain, say("Over."), cost("task-notification")]).turns[1]).toMatchObject({ origin: "agent" });
+  });
+
   test("a straggler with no such cause opens no turn", () => {
     expect(play([...first, say("Late.")]).turns).toHaveLength(1);
   });

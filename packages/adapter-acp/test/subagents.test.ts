@@ -87,6 +87,11 @@ describe("a call that delegates", () => {
     ]);
   });
 
+  test("and fails has the error without its fence", () => {
+    const ending = patch({ status: "failed", content: [block("```\nNo model\n```")] });
+    expect(turn([call({ kind: "think", name: "Agent" }), ending]).items).toMatchObject([{ error: "No model" }]);
+  });
+
   test("whose end is never told is marked so, and is not waited for", () => {
     const launch = call({ kind: "think", name: "Agent", rawInput: { description: "Count", prompt: "Count them" } });
     const { items, idle } = turn([launch, patch({ status: "completed", content: [block("Async agent launched.")] })]);

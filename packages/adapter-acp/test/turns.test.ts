@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { FakeAgent, FULL_V1, FULL_V2, NEVER, open, rpcError, until } from "./fake-agent.ts";
-import { cancel, done, patch, play, prompt, say, shell, text, turn, update } from "./frames.ts";
+import { call, cancel, done, host, patch, play, prompt, say, shell, text, turn, update } from "./frames.ts";
 
 const V2 = { version: 2 };
 const state = (name, more = {}) => update("state_update", { state: name, ...more });
@@ -130,6 +130,28 @@ describe("a steer", () => {
   test("that fails is rejected", async () => {
     await expect(steered("failed")).rejects.toMatchObject({ code: "agent_error" });
   });
+});
+
+test("replayed history has no turn for context or a tool's result, and no command that it doesn't know", () => {
+  const user = (words) => update("user_message_chunk", { content: text(words) });
+  const { turns } = play(
+    [
+      host({ id: 0, method: "initialize", params: {} }),
+      { id: 0, result: { protocolVersion: 1 } },
+      host({ id: 1, method: "session/load", params: { sessionId: "s" } }),
+      user("<session_context>\nToday\n</session_context>"),
+      user("Run it"),
+      update("agent_thought_chunk", { content: text("****\nHm.") }),
+      call({ kind: "execute", status: "completed", title: "Shell", content: [] }),
+      user("[Function Response: run_shell_command]"),
+      say("Ran."),
+      { id: 1, result: {} },
+    ],
+    { handshake: false },
+  );
+  expect(turns).toMatchObject([
+    { items: [{ text: "Run it" }, { text: "Hm." }, { kind: "tool", name: "Shell" }, { text: "Ran." }] },
+  ]);
 });
 
 test("a capture of the agent's side alone still has its turn", () => {

@@ -20,7 +20,7 @@ export function commandOf(input: Fields): string | undefined {
 }
 
 /** Whether a call is a shell command. Not every `execute` call is, and not every command has that kind. */
-export function isCommand({ kind, title, rawInput, content, _meta }: ToolCall): boolean {
+export function isCommand({ kind, status, title, rawInput, content, _meta }: ToolCall): boolean {
   const input = fieldsOf(rawInput);
   const command = commandOf(input);
   if (kind !== "execute") {
@@ -30,6 +30,9 @@ export function isCommand({ kind, title, rawInput, content, _meta }: ToolCall): 
   }
   if (command !== undefined || content?.some((block) => fieldsOf(block).type === "terminal")) return true;
   if (fieldsOf(_meta).is_mcp_tool_call || !title) return false;
+  // History can have the tool's name in the place of the command.
+  if (!rawInput && (status === "completed" || status === "failed") && /^(?:Shell|Bash|Terminal)$/.test(title))
+    return false;
   return Object.keys(input).every((key) => SIDE_FIELDS.has(key));
 }
 

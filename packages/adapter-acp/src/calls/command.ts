@@ -188,6 +188,7 @@ export class CommandItem implements CallItem {
       untracked: !tracked || undefined,
     });
     this.#listed ||= tracked;
+    if (!tracked) this.#link.woken = true;
   }
 
   #end(status: EndStatus): void {

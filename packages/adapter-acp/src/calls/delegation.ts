@@ -185,7 +185,7 @@ export class DelegationItem implements CallItem {
     if (response.isAsync === true) child.detach();
     if (end === undefined) return;
     for (const name of listOf(input.receiverThreadIds)) this.#delegates.add(name, child);
-    const text = reportOf(textsOf(update.content)) ?? resultText(update);
+    const text = (end === "completed" && reportOf(textsOf(update.content))) || resultText(update);
     const state = TASK_TAG.exec(text ?? "")?.[1];
     const launched = input.receiverThreadIds || state === "running" || text?.startsWith("Async agent launched");
     if (end === "completed" && (launched || child.thread.detached)) child.detach();
