@@ -138,6 +138,16 @@ test("work whose end is never reported doesn't spin", async () => {
   expect(await transcript().innerText()).not.toContain("Working");
 });
 
+test("a subagent's report can be read whole, even if its steps were not reported", async () => {
+  const say = await live();
+  const summary = `## Findings\n\n${"Nothing here. ".repeat(100)}\n\n**The end**`;
+  say({ type: "item", id: "child", kind: "subagent", description: "Search", summary, status: "completed" });
+  await page.getByRole("button", { name: "Whole report" }).click();
+  expect(await page.locator(".fold-body strong").innerText()).toBe("The end");
+  await transcript().getByRole("link", { name: "Search" }).click();
+  await page.getByText("No steps were reported").waitFor();
+});
+
 test("long output and long diffs are whole on request", async () => {
   const say = await live();
   const lines = Array.from({ length: 5000 }, (_, index) => `line ${index}`);

@@ -236,7 +236,7 @@ test("prompts are queued, withdrawn and steered, and a turn is stopped", async (
   expect(await texts("user")).toEqual(["Begin the work", "Change course", "Afterwards, stall"]);
   expect(await page.getByRole("alert").count()).toBe(0);
   expect(await page.locator(".meters").innerText()).toMatch(
-    /Tokens\s+\d+ in · \d+ out\s+Cost\s+\$0\.\d+\s+Context\s+\d+ of \d+[kM]/,
+    /Tokens\s+\d+ in · \d+ out\s+Cost\s+<?\$0\.\d+\s+Context\s+\d+ of \d+[kM]/,
   );
 });
 

@@ -50,7 +50,7 @@ async function measure(browser: Browser, url: string, items: number): Promise<Fi
   };
 
   await page.goto(url);
-  await page.waitForFunction(`document.querySelector(".transcript")?.textContent.includes("Reply ${items / 10}:")`);
+  await page.locator(".markdown", { hasText: `Reply ${items / 10}:` }).waitFor({ timeout: 120_000 });
   const openMs = await busyMs();
 
   await loadEverything(page);

@@ -2,7 +2,7 @@ import { renderToStaticMarkup } from "react-dom/server";
 import { describe, expect, test } from "vitest";
 import { Ansi } from "../src/text/ansi.tsx";
 import { diffLines } from "../src/text/diff-lines.ts";
-import { MARKDOWN_LIMIT, Markdown } from "../src/text/markdown.tsx";
+import { MARKDOWN_LIMIT, Markdown, previewOf } from "../src/text/markdown.tsx";
 import { formatDuration, relativeTo, unmasked } from "../src/ui/format.ts";
 
 const markdown = (text) => renderToStaticMarkup(<Markdown text={text} />);
@@ -52,6 +52,12 @@ describe("Markdown", () => {
     ]) {
       expect(markdown(`\`\`\`${language}\n${code}\n\`\`\``)).toContain(`<pre tabindex="0">${code}\n</pre>`);
     }
+  });
+
+  test("is previewed without its marks", () => {
+    expect(previewOf("**Reading `a_b.ts`**\nfirst\n\n- [one](https://example.com)\n- 2 * 3")).toBe(
+      "Reading a_b.ts first one 2 * 3",
+    );
   });
 
   test("draws tasks, in lists only", () => {

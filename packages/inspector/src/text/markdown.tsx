@@ -1,5 +1,6 @@
 import MarkdownIt, { type Token } from "markdown-it";
 import { createElement, type ReactNode, useDeferredValue, useMemo } from "react";
+import { excerpt } from "../ui/format.ts";
 import { Code } from "./code.tsx";
 
 /** A longer text, or one nested deeper, is shown as it is: the first would flood the page, and the parser cuts the second. */
@@ -93,6 +94,15 @@ function nodesOf(text: string): ReactNode {
     if (!(error instanceof RangeError)) throw error;
   }
   return <p className="plain">{text}</p>;
+}
+
+/** The first words of a Markdown text, on one line and without its marks. */
+export function previewOf(text: string, length = 160): string {
+  const blocks = parser.parse(text.slice(0, length * 4), {});
+  const words = blocks.map(
+    ({ children, content }) => children?.map((token) => (token.tag === "br" ? " " : token.content)).join("") ?? content,
+  );
+  return excerpt(words.join(" "), length);
 }
 
 /** Markdown from an agent, as elements: no HTML string is ever made. While it streams, a slow draw skips deltas. */

@@ -3,9 +3,9 @@ import { useItem } from "@turnwise/react";
 import { memo, type ReactNode } from "react";
 import { sourceOf } from "../session/attachments.tsx";
 import { useViewedSession } from "../session/context.ts";
-import { Markdown } from "../text/markdown.tsx";
+import { Markdown, previewOf } from "../text/markdown.tsx";
 import { Boundary } from "../ui/boundary.tsx";
-import { excerpt, formatCount } from "../ui/format.ts";
+import { formatCount } from "../ui/format.ts";
 import { Icon } from "../ui/icon.tsx";
 import { StatusMark, StatusWord, shownStatus } from "../ui/status.tsx";
 import { Problem } from "../ui/use-action.tsx";
@@ -29,7 +29,7 @@ function Reasoning({ item }: { item: ItemOf<"reasoning"> }): ReactNode {
   const head = (
     <>
       <span className="line-name">{item.status === "running" ? "Thinking" : "Thought"}</span>
-      <span className="line-text">{excerpt(item.text)}</span>
+      <span className="line-text">{previewOf(item.text)}</span>
     </>
   );
   return (

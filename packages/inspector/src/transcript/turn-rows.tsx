@@ -46,7 +46,9 @@ export function TurnEnd({ threadId, turn }: EndProps): ReactNode {
       <Problem message={turn.error?.message} />
       <div className="turn-facts">
         {status === "running" ? <Progress threadId={threadId} turn={turn} /> : <StatusWord status={status} />}
-        {status !== "running" && turn.itemIds.length === 0 && <span>Nothing was produced</span>}
+        {status !== "running" && turn.itemIds.length === 0 && (
+          <span>{turn.origin === "parent" ? "No steps were reported" : "Nothing was produced"}</span>
+        )}
         {status !== "running" && <Elapsed of={turn} />}
         {usage && (
           <span>

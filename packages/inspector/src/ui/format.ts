@@ -5,6 +5,7 @@ export function formatCount(count: number): string {
 }
 
 export function formatCost(usd: number): string {
+  if (usd > 0 && usd < 0.001) return "<$0.001";
   return `$${usd.toFixed(usd > 0 && usd < 0.1 ? 3 : 2)}`;
 }
 
