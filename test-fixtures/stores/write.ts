@@ -61,7 +61,9 @@ async function fill(store: Store, transcripts: string): Promise<object[]> {
   const crashed = Array.from({ length: 300 }, () => random.next().value);
   await run(store, { id: "crashed", agent: "test" }, crashed);
 
-  const [{ id, path }] = (await importTranscript(store, [claudeImporter], transcripts)).filter((each) => "id" in each);
+  const result = (await importTranscript(store, [claudeImporter], transcripts)).find((each) => "id" in each);
+  if (!result) throw new Error(`${transcripts} holds no transcript.`);
+  const { id, path } = result;
   const imported: SessionEvent[] = [];
   await readTranscript([claudeImporter], path, { onEvent: (event) => imported.push(event) });
   await store.close();

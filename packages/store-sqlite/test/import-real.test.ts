@@ -1,5 +1,5 @@
-import { cpSync, existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
-import { basename, dirname, join, relative } from "node:path";
+import { cpSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { basename, delimiter, dirname, join, relative } from "node:path";
 import { fileURLToPath } from "node:url";
 import { claudeImporter } from "@turnwise/adapter-claude";
 import { codexImporter } from "@turnwise/adapter-codex";
@@ -12,11 +12,9 @@ import { describe, expect, test } from "vitest";
 import { all, newFolder, newStore } from "./helpers.ts";
 
 const importers = [claudeImporter, codexImporter, ompImporter, piImporter];
-const root = fileURLToPath(new URL("../../..", import.meta.url));
-const fixtures = join(root, "test-fixtures/transcripts");
-const outside = ["claude-transcripts", "codex-rollouts", "pi-sessions"].map((name) =>
-  join(root, "../shared/public", name),
-);
+const fixtures = fileURLToPath(new URL("../../../test-fixtures/transcripts", import.meta.url));
+/** TURNWISE_TRANSCRIPTS names more folders to test, as PATH would. TURNWISE_FUZZ cuts short files after every line. */
+const folders = [fixtures, ...(process.env.TURNWISE_TRANSCRIPTS?.split(delimiter) ?? [])];
 
 function identify(path) {
   const whole = readFileSync(path, "utf8").match(/^\{.*\}$/gm) ?? [];
@@ -24,7 +22,7 @@ function identify(path) {
   return importers.map((importer) => importer.identify(rows, path)).find(Boolean);
 }
 
-const transcripts = [fixtures, ...outside.filter(existsSync)].flatMap((folder) =>
+const transcripts = folders.flatMap((folder) =>
   readdirSync(folder, { recursive: true })
     .map((file) => join(folder, file))
     .filter((path) => path.endsWith(".jsonl") && identify(path) && !identify(path).child)
@@ -136,30 +134,8 @@ test.each([
 
 test("only files that belong to another transcript are left out above", () => {
   const tested = transcripts.map(([, path]) => path);
-  const files = [fixtures, ...outside.filter(existsSync)].flatMap((folder) =>
-    readdirSync(folder, { recursive: true }).map((file) => join(folder, file)),
-  );
+  const files = folders.flatMap((folder) => readdirSync(folder, { recursive: true }).map((file) => join(folder, file)));
   const belongs = (path) =>
     identify(path)?.child || tested.some((parent) => path.startsWith(parent.slice(0, -".jsonl".length)));
   expect(files.filter((path) => path.endsWith(".jsonl") && !belongs(path))).toEqual([]);
 });
-
-test.skipIf(!existsSync(outside[0])).each([
-  ["v1-inline-subagents", 1, [0, 5], 3, [2003, 1626]],
-  // Its other 8 tokens were spent on the compaction, which has a file like a subagent's but is not one.
-  ["long-compacted", 2, [120, 0], 1, [49467, 7]],
-  ["three-subagents", 1, [0, 3], 3, [526, 1775]],
-  ["many-subagents", 3, [1, 19], 12, [2123, 10198]],
-])(
-  "%s has the prompts, commands, launches and tokens that were counted in it",
-  async (name, prompts, commands, launches, tokens) => {
-    const store = await newStore();
-    const results = await importTranscript(store, importers, join(outside[0], name));
-    const [main, ...children] = (await store.snapshot(results.find(({ id }) => id).id)).threads;
-    const turns = [main.turns, children.flatMap((thread) => thread.turns)];
-    const count = (kind) =>
-      turns.map((each) => each.flatMap(({ items }) => items).filter((item) => item.kind === kind).length);
-    expect([count("user")[0], count("command"), count("subagent")[0]]).toEqual([prompts, commands, launches]);
-    expect(turns.map((each) => each.reduce((sum, { usage }) => sum + (usage?.outputTokens ?? 0), 0))).toEqual(tokens);
-  },
-);

@@ -1,5 +1,5 @@
 import type { Item, Snapshot, Thread } from "@turnwise/core";
-import MarkdownIt, { type Token } from "markdown-it";
+import MarkdownIt, { type Env, type Token } from "markdown-it";
 import { describeItem, describeTurn } from "./describe.ts";
 import { oneLine, printable } from "./text.ts";
 
@@ -25,7 +25,7 @@ function isActive({ type, level, children }: Token): boolean {
 /** Whether a viewer would run, hide or fetch some of this. A link's definition reaches into other messages. */
 function hasEffects(markdown: string): boolean {
   if (!/[<[]/.test(markdown)) return false;
-  const found: { references?: object } = {};
+  const found: Env = {};
   return markdown.length > MAX_LENGTH || parser.parse(markdown, found).some(isActive) || found.references !== undefined;
 }
 
