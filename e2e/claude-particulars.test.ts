@@ -108,6 +108,21 @@ test("always allowing a command stops the asking, and an interrupt withdraws a r
   expect(existsSync(join(sandbox.cwd, "other.txt"))).toBe(false);
 });
 
+test("a rule's or a hook's refusal is declined, and a tool that is not on offer has failed", async () => {
+  const { model, open, sandbox } = await stage();
+  const hooks = { PreToolUse: [{ matcher: "Write", hooks: [{ type: "command", command: "exit 2" }] }] };
+  await sandbox.write(".claude/settings.json", JSON.stringify({ permissions: { deny: ["Bash(rm:*)"] }, hooks }));
+  const attempts = [shell("rm x"), { calls: [tools.write(join(sandbox.cwd, "a.txt"), "")] }, call("Nonesuch", {})];
+  model.script("Try them", ...attempts, delegate(false, "Have a go"), "Over.");
+  model.script("Have a go", ...attempts, "No luck.");
+  const session = await open();
+  const turn = await session.prompt("Try them");
+
+  for (const each of [turn, childOf(session, "Have a go").turns[0]]) {
+    expect(each?.items.slice(1, 4).map(({ status }) => status)).toEqual(["declined", "declined", "failed"]);
+  }
+});
+
 test("an MCP server's form is a question, and its secrets are in no recording", async () => {
   const { model, open, sandbox } = await stage();
   const shop = {
@@ -188,7 +203,8 @@ test("a session, its recording and its transcript give the same threads", async 
   );
   model.script("Help", shell("echo helped"), "Helped.");
   const record = join(sandbox.home, "session.jsonl");
-  const session = await open({ record });
+  // Newer models are not offered the task list.
+  const session = await open({ record, model: "claude-sonnet-4-5" });
   await session.prompt("Work");
   await session.idle();
   await session.close();
@@ -206,6 +222,7 @@ test("a session, its recording and its transcript give the same threads", async 
   const transcript = join(projects, readdirSync(projects).join(), `${session.state.info.resumeToken}.jsonl`);
   const live = gist(session.snapshot());
   expect(live.map((turns) => turns[0]?.items.length)).toEqual([8, 3]);
+  expect(itemsOf(session.state.thread(), "plan")).toMatchObject([{ steps: [{ text: "Check", status: "pending" }] }]);
   expect(gist(replay(claude(), readFileSync(record, "utf8")).snapshot())).toEqual(live);
   expect(gist((await readTranscript([claudeImporter], transcript)).snapshot())).toEqual(live);
 });

@@ -1,15 +1,10 @@
 /** Readers for values that the model or a tool made, whose shape nothing guarantees. */
-import { type Fact, isRecord } from "@turnwise/core/adapter";
+import { type Fact, isRecord, listOf } from "@turnwise/core/adapter";
 
-export type Fields = Record<string, unknown>;
+export type Fields = Readonly<Record<string, unknown>>;
 export type Report = (fact: Fact) => void;
 
-const NO_FIELDS: Fields = Object.freeze({});
-
-export const stringOf = (value: unknown): string | undefined => (typeof value === "string" ? value : undefined);
-export const numberOf = (value: unknown): number | undefined => (typeof value === "number" ? value : undefined);
-export const fieldsOf = (value: unknown): Fields => (isRecord(value) ? value : NO_FIELDS);
-export const recordsOf = (value: unknown): Fields[] => (Array.isArray(value) ? value.filter(isRecord) : []);
+export const recordsOf = (value: unknown): Fields[] => listOf(value).filter(isRecord);
 
 /** A name or a number as text. `String` would throw on some JSON, such as `{"toString":1}`. */
 export const labelOf = (value: unknown): string =>

@@ -29,6 +29,14 @@ describe("a shell command", () => {
       meta({ call_ended: "stopped_during_run" }),
       ["interrupted", null, ""],
     ],
+    [
+      "one that was stopped alone",
+      "Exit code 137\na",
+      meta({ call_ended: "task_stopped" }),
+      ["interrupted", null, "a"],
+    ],
+    ["a tool that is not on offer", "No.", meta({ call_ended: "target_unavailable" }), ["failed", null, ""]],
+    ["an unknown ending tells nothing", "Exit code 2", meta({ call_ended: "novel" }), ["failed", 2, ""]],
     ["one that never ran has no output", "Blocked by a hook", FAILED, ["failed", null, ""]],
     ["version 1 tells no code", "ls: no", { ...FAILED, version: "1.0.98" }, ["failed", null, "ls: no"]],
     ["version 1 has a word for silence", "Error", { ...FAILED, version: "1.0.98" }, ["failed", null, ""]],
@@ -108,6 +116,16 @@ describe("a plan", () => {
 test("an MCP tool is named apart from its server", () => {
   const item = ran("mcp__my_shop__place__order", { query: "tea" }, [{ type: "text", text: "Ordered" }]);
   expect(item).toMatchObject({ server: "my_shop", name: "place__order", title: "tea", output: "Ordered" });
+});
+
+test("an MCP server can't word its error as a denial", () => {
+  const words = "The user doesn't want to proceed with this tool use.";
+  expect(ran("mcp__shop__order", {}, words, { is_error: true }).status).toBe("failed");
+});
+
+test("a stopped subagent's partial work is no success", () => {
+  const stopped = { tool_result_meta: [{ id: "call", call_ended: "task_stopped" }] };
+  expect(ran("Agent", {}, "Half of it.", stopped).status).toBe("interrupted");
 });
 
 test("a tool's error is without its tags", () => {

@@ -155,6 +155,12 @@ describe("streamed text", () => {
     expect(frames.filter(({ line }) => deltaOf(line) === undefined)).toEqual([]);
   });
 
+  test.for(["text-thinking", "interrupt", "steer-now", "compact"])("both paths give the same events: %s", (name) => {
+    const frames = framesOf(name);
+    const indented = frames.map((frame) => (frame.ch === "out" ? { ...frame, line: ` ${frame.line}` } : frame));
+    expect(play(indented).events).toEqual(play(frames).events);
+  });
+
   test("the short path reads a line as JSON.parse does, or not at all", () => {
     const pieces = fc.constantFrom(
       '"',

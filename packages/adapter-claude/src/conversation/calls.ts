@@ -1,4 +1,5 @@
-import { type Fields, type Report, stringOf } from "../values.ts";
+import { stringOf } from "@turnwise/core/adapter";
+import type { Fields, Report } from "../values.ts";
 import { appliedChanges, proposedChanges } from "./edits.ts";
 import { type Lane, place } from "./lane.ts";
 import { type EndStatus, type Outcome, statusOfTask } from "./outcome.ts";

@@ -1,5 +1,6 @@
 import type { Failure } from "@turnwise/core";
-import { type Fields, fieldsOf, numberOf, type Report, stringOf } from "../values.ts";
+import { fieldsOf, numberOf, stringOf } from "@turnwise/core/adapter";
+import type { Fields, Report } from "../values.ts";
 import type { Message } from "../wire.ts";
 import { type Call, Calls } from "./calls.ts";
 import { apiFailureOf } from "./failures.ts";
@@ -73,7 +74,7 @@ export class Conversation {
     const results: [Call, Outcome][] = [];
     for (const block of typeof content === "string" ? [] : content) {
       const call = block.type === "tool_result" ? this.calls.get(block.tool_use_id) : undefined;
-      if (call) results.push([call, outcomeOf(block, row)]);
+      if (call) results.push([call, outcomeOf(call.name, block, row)]);
     }
     return results;
   }

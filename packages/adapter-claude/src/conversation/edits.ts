@@ -1,6 +1,6 @@
 import type { FileChange } from "@turnwise/core";
-import { diffOfHunks, diffOfTexts } from "@turnwise/core/adapter";
-import { type Fields, recordsOf, stringOf } from "../values.ts";
+import { diffOfHunks, diffOfTexts, stringOf } from "@turnwise/core/adapter";
+import { type Fields, recordsOf } from "../values.ts";
 import { hunksSchema } from "../wire.ts";
 import type { Outcome } from "./outcome.ts";
 

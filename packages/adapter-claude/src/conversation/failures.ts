@@ -1,5 +1,6 @@
 import type { Failure } from "@turnwise/core";
-import { type Fields, numberOf, textOf } from "../values.ts";
+import { numberOf } from "@turnwise/core/adapter";
+import { type Fields, textOf } from "../values.ts";
 import type { Message } from "../wire.ts";
 
 const LOGIN_HELP = "Log in with `claude auth login`, or set ANTHROPIC_API_KEY.";

@@ -1,5 +1,5 @@
-import { isRecord } from "@turnwise/core/adapter";
-import { type Fields, fieldsOf, recordsOf, stringOf, tagged, textOf } from "../values.ts";
+import { fieldsOf, isRecord, stringOf } from "@turnwise/core/adapter";
+import { type Fields, recordsOf, tagged, textOf } from "../values.ts";
 import type { Block, Message } from "../wire.ts";
 
 export type EndStatus = "completed" | "failed" | "declined" | "interrupted";
@@ -15,21 +15,31 @@ export interface Outcome {
   unlabelled: boolean;
 }
 
+/** How Claude Code classifies a call that didn't run to its end. Any other value tells nothing. */
+const ENDINGS = new Map<unknown, EndStatus>([
+  ["refused", "declined"],
+  ["stopped_before_run", "interrupted"],
+  ["stopped_during_run", "interrupted"],
+  ["task_stopped", "interrupted"],
+  ["end_unknown", "interrupted"],
+  ["target_unavailable", "failed"],
+]);
 /** Versions that don't classify a result have only its wording. */
 const REFUSAL =
-  /^(The user doesn't want to (proceed|take this action)|Claude requested permissions? to|Permission to use .* denied)/;
+  /^(The user doesn't want to (proceed|take this action)|Claude requested permissions? to|Permission (to use|for this) .* denied)/;
 const INTERRUPTION = "[Request interrupted by user";
 
 /** Whether a user message is the mark that an interrupt leaves. */
 export const isInterruption = (text: string): boolean => text.startsWith(INTERRUPTION);
 
-export function outcomeOf(block: Block, row: Message): Outcome {
+/** An MCP server words its own errors, so their wording says nothing of a denial. */
+export function outcomeOf(tool: string, block: Block, row: Message): Outcome {
   const meta = fieldsOf(recordsOf(row.tool_result_meta).find((each) => each.id === block.tool_use_id));
   const data = row.tool_use_result ?? row.toolUseResult;
   const text = withoutNotes(textOf(block.content), meta.for_claude ?? row.toolResultForClaude);
   const unusable = block.is_error === true && text.startsWith("<tool_use_error>");
   return {
-    status: block.is_error ? statusOfError(text, meta, row) : "completed",
+    status: statusOf(block, tool.startsWith("mcp__") ? "" : text, meta, row),
     text: unusable ? (tagged(text, "tool_use_error", true) ?? text) : text,
     data: isRecord(data) ? data : undefined,
     unlabelled: block.is_error === true && !unusable && /^[01]\./.test(stringOf(row.version) ?? ""),
@@ -37,12 +47,16 @@ export function outcomeOf(block: Block, row: Message): Outcome {
 }
 
 /** An interrupted call is worded as a rejected one, so the order of these tests matters. */
-function statusOfError(text: string, meta: Fields, row: Message): EndStatus {
+function statusOf(block: Block, wording: string, meta: Fields, row: Message): EndStatus {
+  const ending = ENDINGS.get(meta.call_ended ?? row.toolCallEnded);
+  // What a subagent had done when it was stopped can come as a success.
+  if (!block.is_error) return ending === "interrupted" ? ending : "completed";
   if (fieldsOf(meta.permission_decision ?? row.permissionDecision).decision === "reject") return "declined";
-  if (meta.call_ended ?? meta.stop_kind ?? row.toolCallEnded) return "interrupted";
+  if (ending) return ending;
   const unexecuted = meta.non_execution_kind ?? row.toolDenialKind;
-  if (unexecuted === "interrupted" || unexecuted === "cancelled" || isInterruption(text)) return "interrupted";
-  return unexecuted || REFUSAL.test(text) ? "declined" : "failed";
+  if (meta.stop_kind || unexecuted === "interrupted" || unexecuted === "cancelled") return "interrupted";
+  if (isInterruption(wording)) return "interrupted";
+  return unexecuted || REFUSAL.test(wording) ? "declined" : "failed";
 }
 
 function withoutNotes(text: string, notes: unknown): string {

@@ -1,5 +1,6 @@
 import type { PlanStep } from "@turnwise/core";
-import { type Fields, fieldsOf, labelOf, recordsOf, stringOf } from "../values.ts";
+import { fieldsOf, stringOf } from "@turnwise/core/adapter";
+import { type Fields, labelOf, recordsOf } from "../values.ts";
 import type { Outcome } from "./outcome.ts";
 
 function stepOf(text: unknown, status: unknown): PlanStep {

@@ -1,5 +1,6 @@
 /** Takes Claude Code's wrappers off a shell command's output, and finds the exit code in them. */
-import { type Fields, fieldsOf, type Report, stringOf } from "../values.ts";
+import { fieldsOf, stringOf } from "@turnwise/core/adapter";
+import type { Fields, Report } from "../values.ts";
 import type { Outcome } from "./outcome.ts";
 
 const FAILURE = /^Exit code (-?\d+)(?:\n|$)/;
@@ -18,6 +19,7 @@ const SUMMARY_CODE = /(?:\(exit code (-?\d+)[^()]*\)|with exit code (-?\d+))$/;
 export function reportShellResult(report: Report, id: string, outcome: Outcome): string | undefined {
   const { status, text, data } = outcome;
   if (status === "failed") return void reportFailure(report, id, outcome);
+  if (status === "interrupted") reportStopped(report, id, outcome);
   if (status !== "completed") return undefined;
   if (typeof data?.stdout === "string") return reportStructured(report, id, data, data.stdout);
 
@@ -41,6 +43,13 @@ function reportFailure(report: Report, id: string, { text, unlabelled }: Outcome
     reportText(report, id, text.slice(prefix[0].length));
     report({ type: "exit", id, code: Number(prefix[1]), source: "text" });
   } else if (unlabelled) reportText(report, id, text === SILENT_FAILURE ? "" : text);
+}
+
+/** A command that was stopped alone has its output. Its exit code is only that of the kill. */
+function reportStopped(report: Report, id: string, { text, data }: Outcome): void {
+  const prefix = FAILURE.exec(text);
+  const output = stringOf(data?.stdout) ?? (prefix ? text.slice(prefix[0].length) : undefined);
+  if (output) reportText(report, id, output);
 }
 
 function reportText(report: Report, id: string, text: string): void {

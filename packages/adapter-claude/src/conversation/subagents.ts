@@ -1,4 +1,5 @@
-import { type Fields, type Report, stringOf, textOf } from "../values.ts";
+import { stringOf } from "@turnwise/core/adapter";
+import { type Fields, type Report, textOf } from "../values.ts";
 import { type Lane, place } from "./lane.ts";
 import type { EndStatus, Outcome } from "./outcome.ts";
 

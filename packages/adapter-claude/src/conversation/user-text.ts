@@ -1,6 +1,8 @@
 /** Most `user` rows are not prompts. These tell what the others are. */
+
 import type { ImagePart } from "@turnwise/core";
-import { fieldsOf, recordsOf, stringOf, tagged, textOf } from "../values.ts";
+import { fieldsOf, stringOf } from "@turnwise/core/adapter";
+import { recordsOf, tagged, textOf } from "../values.ts";
 
 const PREAMBLE = /^This session is being continued.*\n+(?:<system-reminder>[\s\S]*?<\/system-reminder>)?/;
 

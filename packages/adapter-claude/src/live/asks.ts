@@ -1,9 +1,16 @@
 /** What Claude Code asks the host, in the model's terms, and the answer that it takes to each. */
 import { type Question, type RequestOption, TurnwiseError } from "@turnwise/core";
-import { type CommandOf, contentOfForm, type FactOf, isRecord, questionsOfForm } from "@turnwise/core/adapter";
+import {
+  type CommandOf,
+  contentOfForm,
+  type FactOf,
+  isRecord,
+  questionsOfForm,
+  stringOf,
+} from "@turnwise/core/adapter";
 import { kindOf, titleOf } from "../conversation/calls.ts";
 import { proposedChanges } from "../conversation/edits.ts";
-import { type Fields, stringOf } from "../values.ts";
+import type { Fields } from "../values.ts";
 import { type Permission, type PermissionUpdate, readElicitation, readPermission, readQuestions } from "../wire.ts";
 
 const ALLOW: RequestOption = { id: "allow", kind: "allow", label: "Allow" };

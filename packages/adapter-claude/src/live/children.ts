@@ -1,10 +1,10 @@
 import { LIMITS } from "@turnwise/core";
-import { type DecoderContext, type LineFrame, parseLine } from "@turnwise/core/adapter";
+import { type DecoderContext, type LineFrame, parseLine, stringOf } from "@turnwise/core/adapter";
 import { type Conversation, isSpoken } from "../conversation/conversation.ts";
 import type { Lane } from "../conversation/lane.ts";
 import { type EndStatus, statusOfTask } from "../conversation/outcome.ts";
 import { lastRun, type Run, type Subagent } from "../conversation/subagents.ts";
-import { type Fields, stringOf, timeOf } from "../values.ts";
+import { type Fields, timeOf } from "../values.ts";
 import type { TaskLine } from "../wire.ts";
 import { ChildFile } from "./child-file.ts";
 import { agentIdOfPath, transcriptIn } from "./paths.ts";

@@ -1,6 +1,6 @@
 import { type Failure, type Turn, TurnwiseError } from "@turnwise/core";
-import type { CommandOf, DecoderContext } from "@turnwise/core/adapter";
-import { type Fields, fieldsOf, labelOf, stringOf } from "../values.ts";
+import { type CommandOf, type DecoderContext, fieldsOf, stringOf } from "@turnwise/core/adapter";
+import { type Fields, labelOf } from "../values.ts";
 import { readControlRequest, readControlResponse, readHandshake } from "../wire.ts";
 import type { Info } from "./info.ts";
 import { MCP_PLACEHOLDER } from "./launch.ts";

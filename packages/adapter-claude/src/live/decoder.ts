@@ -1,8 +1,15 @@
 import { TurnwiseError } from "@turnwise/core";
-import { type Command, type Decoder, type DecoderContext, type Frame, parseLine } from "@turnwise/core/adapter";
+import {
+  type Command,
+  type Decoder,
+  type DecoderContext,
+  type Frame,
+  parseLine,
+  stringOf,
+} from "@turnwise/core/adapter";
 import { Conversation, hasResults } from "../conversation/conversation.ts";
 import { lastRun, type Run } from "../conversation/subagents.ts";
-import { type Fields, labelOf, stringOf } from "../values.ts";
+import { type Fields, labelOf } from "../values.ts";
 import {
   type Message,
   readControlResponse,

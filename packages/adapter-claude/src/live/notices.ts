@@ -1,5 +1,6 @@
+import { stringOf } from "@turnwise/core/adapter";
 import type { Level } from "../conversation/conversation.ts";
-import { type Fields, labelOf, stringOf } from "../values.ts";
+import { type Fields, labelOf } from "../values.ts";
 
 /** Lines that say nothing that the model has room for, or that other lines say too. */
 export const NOISE = new Set([

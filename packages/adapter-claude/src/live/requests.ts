@@ -1,8 +1,8 @@
 import { TurnwiseError } from "@turnwise/core";
-import { type CommandOf, type DecoderContext, isRecord } from "@turnwise/core/adapter";
+import { type CommandOf, type DecoderContext, fieldsOf, isRecord } from "@turnwise/core/adapter";
 import type { Conversation } from "../conversation/conversation.ts";
 import type { EndStatus } from "../conversation/outcome.ts";
-import { type Fields, fieldsOf, labelOf } from "../values.ts";
+import { type Fields, labelOf } from "../values.ts";
 import { type Ask, askOf } from "./asks.ts";
 import { controlError, controlSuccess, type RequestId } from "./lines.ts";
 

@@ -1,8 +1,9 @@
+import { stringOf } from "@turnwise/core/adapter";
 import { type Conversation, SYNTHETIC } from "../conversation/conversation.ts";
 import { isInterruption } from "../conversation/outcome.ts";
 import { usageOf } from "../conversation/usage.ts";
 import { localOutputOf, slashCommandOf, summaryOf } from "../conversation/user-text.ts";
-import { type Fields, stringOf, textOf } from "../values.ts";
+import { type Fields, textOf } from "../values.ts";
 import type { Message } from "../wire.ts";
 import type { Stream } from "./stream.ts";
 import type { Turns } from "./turns.ts";

@@ -1,8 +1,8 @@
 import { TurnwiseError, type Usage } from "@turnwise/core";
-import { isRecord } from "@turnwise/core/adapter";
+import { fieldsOf, isRecord, stringOf } from "@turnwise/core/adapter";
 import type { Streamed, TextKind } from "../conversation/conversation.ts";
 import { usageOf } from "../conversation/usage.ts";
-import { type Fields, fieldsOf, labelOf, type Report, stringOf } from "../values.ts";
+import { type Fields, labelOf, type Report } from "../values.ts";
 import { readUsage, type WireUsage } from "../wire.ts";
 
 interface OpenBlock {

@@ -1,11 +1,11 @@
 import { TurnwiseError } from "@turnwise/core";
-import type { DecoderContext } from "@turnwise/core/adapter";
+import { type DecoderContext, stringOf } from "@turnwise/core/adapter";
 import type { Call } from "../conversation/calls.ts";
 import type { Conversation } from "../conversation/conversation.ts";
 import { type EndStatus, type Outcome, statusOfTask } from "../conversation/outcome.ts";
 import { reportSummaryCode, reportTaskOutput } from "../conversation/shell.ts";
 import { lastRun, type Run, type Subagent } from "../conversation/subagents.ts";
-import { type Fields, stringOf, timeOf } from "../values.ts";
+import { type Fields, timeOf } from "../values.ts";
 import { readTaskOutput, type TaskLine } from "../wire.ts";
 import { type Children, runKey } from "./children.ts";
 import { controlRequest } from "./lines.ts";

@@ -1,5 +1,5 @@
-import type { Row } from "@turnwise/core/adapter";
-import { fieldsOf, labelOf, recordsOf, stringOf } from "../values.ts";
+import { fieldsOf, type Row, stringOf } from "@turnwise/core/adapter";
+import { labelOf, recordsOf } from "../values.ts";
 
 const NONE = -1;
 

@@ -1,8 +1,8 @@
 import { basename, dirname, join } from "node:path";
 import type { Usage } from "@turnwise/core";
-import type { ImportContext, Row } from "@turnwise/core/adapter";
+import { fieldsOf, type ImportContext, type Row, stringOf } from "@turnwise/core/adapter";
 import { usageOf } from "../conversation/usage.ts";
-import { fieldsOf, labelOf, stringOf, textOf } from "../values.ts";
+import { labelOf, textOf } from "../values.ts";
 import { messageOf } from "./rows.ts";
 
 const CHILD_FILE = /^agent-(.+)\.jsonl$/;

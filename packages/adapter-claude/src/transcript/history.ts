@@ -1,9 +1,9 @@
 import type { Failure, Usage } from "@turnwise/core";
-import type { Row } from "@turnwise/core/adapter";
+import { fieldsOf, type Row, stringOf } from "@turnwise/core/adapter";
 import { type Conversation, hasResults, SYNTHETIC } from "../conversation/conversation.ts";
 import { isInterruption } from "../conversation/outcome.ts";
 import { localOutputOf, promptOf, slashCommandOf, summaryOf } from "../conversation/user-text.ts";
-import { fieldsOf, type Report, stringOf, tagged, textOf } from "../values.ts";
+import { type Report, tagged, textOf } from "../values.ts";
 import type { Message } from "../wire.ts";
 import { date, hasCalls, messageOf, notificationOf } from "./rows.ts";
 import type { Work } from "./work.ts";

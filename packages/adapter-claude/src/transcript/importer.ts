@@ -1,7 +1,14 @@
 import { basename } from "node:path";
-import type { ImportContext, Importer, Row, TranscriptIdentity } from "@turnwise/core/adapter";
+import {
+  type ImportContext,
+  type Importer,
+  numberOf,
+  type Row,
+  stringOf,
+  type TranscriptIdentity,
+} from "@turnwise/core/adapter";
 import { Conversation } from "../conversation/conversation.ts";
-import { labelOf, numberOf, stringOf } from "../values.ts";
+import { labelOf } from "../values.ts";
 import { Branch } from "./branch.ts";
 import { agentIdOfFile, ChildFiles } from "./child-files.ts";
 import { History } from "./history.ts";

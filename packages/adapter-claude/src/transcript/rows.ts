@@ -1,6 +1,6 @@
 import { TurnwiseError } from "@turnwise/core";
-import type { Row } from "@turnwise/core/adapter";
-import { fieldsOf, labelOf, type Report, textOf, timeOf } from "../values.ts";
+import { fieldsOf, type Row } from "@turnwise/core/adapter";
+import { labelOf, type Report, textOf, timeOf } from "../values.ts";
 import { type Message, readMessage } from "../wire.ts";
 
 /** Dates the facts that follow. */

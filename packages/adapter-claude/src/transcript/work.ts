@@ -1,5 +1,5 @@
 import { type Failure, LIMITS } from "@turnwise/core";
-import type { ImportContext, Row } from "@turnwise/core/adapter";
+import { fieldsOf, type ImportContext, type Row, stringOf } from "@turnwise/core/adapter";
 import type { Call } from "../conversation/calls.ts";
 import { type Conversation, hasResults, isSpoken } from "../conversation/conversation.ts";
 import type { Lane } from "../conversation/lane.ts";
@@ -7,7 +7,7 @@ import { type EndStatus, isInterruption, statusOfTask } from "../conversation/ou
 import { reportSummaryCode } from "../conversation/shell.ts";
 import { agentIdOf, isAcknowledgement, type Launch, lastRun, type Subagent } from "../conversation/subagents.ts";
 import { taskOf } from "../conversation/user-text.ts";
-import { type Fields, fieldsOf, labelOf, recordsOf, stringOf, tagged, textOf } from "../values.ts";
+import { type Fields, labelOf, recordsOf, tagged, textOf } from "../values.ts";
 import type { Message } from "../wire.ts";
 import type { ChildFiles } from "./child-files.ts";
 import { date, hasCalls, messageOf, notificationOf } from "./rows.ts";
