@@ -1,10 +1,10 @@
 import { TurnwiseError } from "@turnwise/core";
+import { fieldsOf } from "@turnwise/core/adapter";
 import { reportOf } from "./calls/delegation.ts";
 import { textOfBlock } from "./content.ts";
 import { failureOfRpc, type Link } from "./link.ts";
 import { Thread } from "./thread.ts";
 import { usageOf } from "./usage.ts";
-import { fieldsOf } from "./values.ts";
 import type { SessionMessage, State, SubagentUpdate } from "./wire.ts";
 
 /** A subagent that is an ACP session of its own. */

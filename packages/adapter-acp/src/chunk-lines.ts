@@ -1,4 +1,5 @@
-import { type Fields, fieldsOf } from "./values.ts";
+import { fieldsOf } from "@turnwise/core/adapter";
+import type { Fields } from "./values.ts";
 
 /** While lines keep missing, only one in this many is studied. */
 const RETRY = 16;

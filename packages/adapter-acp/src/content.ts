@@ -1,5 +1,5 @@
 import type { PromptPart } from "@turnwise/core";
-import { fieldsOf, listOf, stringOf } from "./values.ts";
+import { fieldsOf, listOf, stringOf } from "@turnwise/core/adapter";
 
 /** A content block as text. What is not text becomes a Markdown link or image, so that it is not lost. */
 export function textOfBlock(value: unknown): string {

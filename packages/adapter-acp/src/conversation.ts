@@ -1,4 +1,5 @@
 import { TurnwiseError } from "@turnwise/core";
+import { fieldsOf, listOf, stringOf } from "@turnwise/core/adapter";
 import { Calls } from "./calls/calls.ts";
 import { Children } from "./children.ts";
 import { textOfBlock } from "./content.ts";
@@ -10,7 +11,7 @@ import { Settings, slashCommandsOf } from "./settings.ts";
 import { Terminal } from "./shell/terminal.ts";
 import { Thread } from "./thread.ts";
 import { Turns } from "./turns.ts";
-import { type Fields, fieldsOf, listOf, stringOf } from "./values.ts";
+import type { Fields } from "./values.ts";
 import * as wire from "./wire.ts";
 
 /** Gemini announces a change of mode as if the model had said it. */

@@ -5,8 +5,10 @@ import {
   type Decoder,
   type DecoderContext,
   type Frame,
+  fieldsOf,
   isRecord,
   parseLine,
+  stringOf,
 } from "@turnwise/core/adapter";
 import { ChunkLines } from "./chunk-lines.ts";
 import { blockOfPart } from "./content.ts";
@@ -15,7 +17,7 @@ import { failureOfRpc, Link, type Response, RPC_ERROR, type RpcId } from "./link
 import type { AcpOptions } from "./options.ts";
 import { SessionLists } from "./session-list.ts";
 import { Terminal } from "./shell/terminal.ts";
-import { type Fields, fieldsOf, stringOf } from "./values.ts";
+import type { Fields } from "./values.ts";
 import { readForm, readPermission } from "./wire.ts";
 
 const STEER = "_session/steering";

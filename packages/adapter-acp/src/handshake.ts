@@ -1,10 +1,11 @@
 import { type Capability, type Failure, TurnwiseError } from "@turnwise/core";
+import { fieldsOf, stringOf } from "@turnwise/core/adapter";
 import type { Link, Response } from "./link.ts";
 import { type Offer, offerOf } from "./offer.ts";
 import { initializeParams, sessionParams, unsupported } from "./params.ts";
 import { type Settings, slashCommandsOf } from "./settings.ts";
 import type { Turns } from "./turns.ts";
-import { type Fields, fieldsOf, stringOf } from "./values.ts";
+import type { Fields } from "./values.ts";
 import { readInitialized, readNewSession } from "./wire.ts";
 
 const CONTINUES = /^session\/(?:load|resume|fork)$/;

@@ -1,7 +1,6 @@
 import type { Failure } from "@turnwise/core";
-import type { DecoderContext, Fact } from "@turnwise/core/adapter";
+import { type DecoderContext, type Fact, fieldsOf, numberOf, stringOf } from "@turnwise/core/adapter";
 import type { AcpOptions } from "./options.ts";
-import { fieldsOf, numberOf, stringOf } from "./values.ts";
 
 /** A JSON-RPC id. Its type is part of it, and 0 is a valid one. */
 export type RpcId = string | number;

@@ -1,4 +1,4 @@
-import { fieldsOf, listOf, stringOf } from "./values.ts";
+import { fieldsOf, listOf, stringOf } from "@turnwise/core/adapter";
 import type { readInitialized } from "./wire.ts";
 
 /** What an agent says of itself in the handshake, the same for both versions. */

@@ -1,13 +1,13 @@
 import type { CreateElicitationResponse, RequestPermissionResponse } from "@agentclientprotocol/sdk/unstable";
-import { type RequestOption, TurnwiseError } from "@turnwise/core";
-import { type CommandOf, contentOfForm, type FactOf, questionsOfForm } from "@turnwise/core/adapter";
+import { type Question, type RequestOption, TurnwiseError } from "@turnwise/core";
+import { type CommandOf, contentOfForm, type FactOf, fieldsOf, questionsOfForm } from "@turnwise/core/adapter";
 import type { Call } from "./calls/call.ts";
 import type { Calls } from "./calls/calls.ts";
 import { diffsOf } from "./calls/file-change.ts";
 import { textsOf } from "./content.ts";
 import { type Link, RPC_ERROR, type RpcId } from "./link.ts";
 import type { Thread } from "./thread.ts";
-import { type Fields, fieldsOf } from "./values.ts";
+import type { Fields } from "./values.ts";
 import type { Form, Permission } from "./wire.ts";
 
 type Outcome = FactOf<"request.end">["outcome"];
@@ -43,6 +43,17 @@ const APPROVAL_OPTIONS: RequestOption[] = [
   { id: "Approve", kind: "allow", label: "Approve" },
   { id: "Deny", kind: "deny", label: "Deny" },
 ];
+
+function questionsOf({ requestedSchema, message }: Form): Question[] {
+  const properties = fieldsOf(requestedSchema.properties);
+  return questionsOfForm(requestedSchema, message).map((question) => {
+    // Codex's bridge has the question as a field's title, and the header as its description.
+    const { id, header, text } = question;
+    return header && fieldsOf(fieldsOf(properties[id])._meta).codex
+      ? { ...question, text: header, header: text }
+      : question;
+  });
+}
 
 function outcomeOf({ fact, form }: Pending, result: Fields): Outcome {
   const [value] = Object.values(fieldsOf(result.content));
@@ -87,7 +98,7 @@ export class Requests {
   }
 
   form(rpcId: RpcId, session: Thread, form: Form): void {
-    const questions = questionsOfForm(form.requestedSchema, form.message);
+    const questions = questionsOf(form);
     const call = form.toolCallId ? this.#calls.asked(session, { toolCallId: form.toolCallId }) : undefined;
     const [title = "", ...rest] = form.message.split("\n");
     const text = { title, detail: rest.join("\n") || undefined };

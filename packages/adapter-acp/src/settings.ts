@@ -1,6 +1,7 @@
 import { type ConfigOption, type SlashCommand, TurnwiseError } from "@turnwise/core";
+import { fieldsOf, listOf, stringOf } from "@turnwise/core/adapter";
 import type { Link } from "./link.ts";
-import { type Fields, fieldsOf, listOf, stringOf } from "./values.ts";
+import type { Fields } from "./values.ts";
 
 type Choice = NonNullable<ConfigOption["choices"]>[number];
 

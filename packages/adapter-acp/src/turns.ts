@@ -1,10 +1,10 @@
 import type { Failure, PromptPart } from "@turnwise/core";
-import { promptContent } from "@turnwise/core/adapter";
+import { fieldsOf, listOf, promptContent, stringOf } from "@turnwise/core/adapter";
 import { partOfBlock, textOfBlock } from "./content.ts";
 import { failureOfRpc, type Link, type Response } from "./link.ts";
 import type { Thread } from "./thread.ts";
 import { usageOf } from "./usage.ts";
-import { type Fields, fieldsOf, listOf, stringOf } from "./values.ts";
+import type { Fields } from "./values.ts";
 import type { State } from "./wire.ts";
 
 /** What an agent put in its model's history as the user's, and replays as such (Gemini). */

@@ -1,20 +1,26 @@
 import type { Usage } from "@turnwise/core";
-import { fieldsOf, numberOf } from "./values.ts";
+import { fieldsOf } from "@turnwise/core/adapter";
+import { integerOf } from "./values.ts";
+
+function countOf(value: unknown): number | undefined {
+  const count = integerOf(value);
+  return count !== undefined && count >= 0 ? count : undefined;
+}
 
 /** A turn's usage. Agents differ on whether cached and thought tokens are inside the main counts; the total tells. */
 export function usageOf(value: unknown): Usage | undefined {
   const fields = fieldsOf(value);
-  const input = numberOf(fields.inputTokens);
-  const output = numberOf(fields.outputTokens);
+  const input = countOf(fields.inputTokens);
+  const output = countOf(fields.outputTokens);
   if (input === undefined || output === undefined) return undefined;
-  const cacheReadTokens = numberOf(fields.cachedReadTokens);
-  const cacheWriteTokens = numberOf(fields.cachedWriteTokens);
-  const reasoningTokens = numberOf(fields.thoughtTokens);
+  const cacheReadTokens = countOf(fields.cachedReadTokens);
+  const cacheWriteTokens = countOf(fields.cachedWriteTokens);
+  const reasoningTokens = countOf(fields.thoughtTokens);
   const cached = (cacheReadTokens ?? 0) + (cacheWriteTokens ?? 0);
   const thought = reasoningTokens ?? 0;
   // Zeros are what a cancelled turn reports in place of nothing.
   if (input + output + cached === 0) return undefined;
-  const apart = (numberOf(fields.totalTokens) ?? input + output + cached + thought) - input - output;
+  const apart = (countOf(fields.totalTokens) ?? input + output + cached + thought) - input - output;
   const cachedApart = apart >= cached || input < cached;
   return {
     inputTokens: cachedApart ? input + cached : input,

@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { ChunkLines } from "../src/chunk-lines.ts";
+import { text, turn, update } from "./frames.ts";
 
 const lineOf = (literal, messageId = "m") =>
   `{"params":{"update":{"content":{"type":"text","text":${literal}},"messageId":${JSON.stringify(messageId)}}}}`;
@@ -28,4 +29,20 @@ test("whatever is read is what JSON.parse gives", () => {
   });
   fc.assert(property, { seed: 20_261_225, numRuns: 300 });
   expect(hits).toBeGreaterThan(100);
+});
+
+test("a stream gives the same events as one in which every line must be parsed whole", () => {
+  const chunk = fc.record({
+    name: fc.constantFrom("agent_message_chunk", "agent_thought_chunk"),
+    messageId: fc.constantFrom(undefined, "m", "a"),
+    texts: fc.array(fc.oneof(fc.constantFrom("m", "a", "text"), fc.string({ unit: "binary" })), { maxLength: 5 }),
+  });
+  const property = fc.property(fc.array(chunk), (chunks) => {
+    const alike = chunks.flatMap(({ name, messageId, texts }) =>
+      texts.map((each) => update(name, { content: text(each), messageId })),
+    );
+    const unlike = alike.map((message, serial) => ({ ...message, serial }));
+    expect(turn(alike).events).toEqual(turn(unlike).events);
+  });
+  fc.assert(property, { seed: 20_261_225, numRuns: 100 });
 });

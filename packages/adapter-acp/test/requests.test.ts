@@ -156,6 +156,16 @@ test("a diff that only the request has goes to the item", () => {
   ]);
 });
 
+test("a question that Codex's bridge puts in a field's title is the question's text", async () => {
+  const agent = new FakeAgent();
+  const session = await open(agent);
+  const pick = { type: "string", title: "Which colour?", description: "Pick", _meta: { codex: {} } };
+  void agent.ask("elicitation/create", { mode: "form", message: "Input", requestedSchema: { properties: { pick } } });
+  expect((await until(() => session.state.requests[0])).questions).toMatchObject([
+    { text: "Which colour?", header: "Pick" },
+  ]);
+});
+
 test("an option of an unknown kind never passes for consent", async () => {
   const agent = new FakeAgent();
   const session = await open(agent);

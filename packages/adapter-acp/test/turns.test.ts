@@ -42,6 +42,12 @@ test.each([
   expect(play([prompt(1), say("A"), done(1, "end_turn", { usage })]).turns[0].usage).toMatchObject(expected);
 });
 
+test.each([-1, 0.5, 1e308, "7"])("a turn ends although a token count is %j", (inputTokens) => {
+  const usage = { inputTokens, outputTokens: 1, cachedReadTokens: inputTokens };
+  const [{ status, usage: kept }] = play([prompt(1), say("A"), done(1, "end_turn", { usage })]).turns;
+  expect([status, kept]).toEqual(["completed", undefined]);
+});
+
 test("zeros and the context's fill are no usage", () => {
   const usage = { inputTokens: 0, outputTokens: 0, totalTokens: 0 };
   const { turns } = play([prompt(1), update("usage_update", { used: 5, size: 9 }), done(1, "cancelled", { usage })]);

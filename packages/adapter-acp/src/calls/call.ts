@@ -1,5 +1,6 @@
+import { fieldsOf } from "@turnwise/core/adapter";
 import type { Thread } from "../thread.ts";
-import { type Fields, fieldsOf } from "../values.ts";
+import type { Fields } from "../values.ts";
 import type { ToolCall } from "../wire.ts";
 
 export type EndStatus = "completed" | "failed" | "declined" | "interrupted";

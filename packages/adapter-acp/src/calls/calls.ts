@@ -1,7 +1,7 @@
+import { fieldsOf, listOf, stringOf } from "@turnwise/core/adapter";
 import { textsOf } from "../content.ts";
 import type { Link } from "../link.ts";
 import type { Thread } from "../thread.ts";
-import { fieldsOf, listOf, stringOf } from "../values.ts";
 import type { ToolCall } from "../wire.ts";
 import { type Call, type CallItem, claudeMeta, type EndStatus } from "./call.ts";
 import { CommandItem } from "./command.ts";

@@ -1,5 +1,7 @@
 /** Which calls are shell commands, and what their command is. */
-import { type Fields, fieldsOf, stringOf } from "../values.ts";
+
+import { fieldsOf, stringOf } from "@turnwise/core/adapter";
+import type { Fields } from "../values.ts";
 import type { ToolCall } from "../wire.ts";
 
 /** Where a command runs and what for, in the place of its output (Gemini). */

@@ -1,7 +1,7 @@
 import type { FileChange } from "@turnwise/core";
-import { diffOfTexts } from "@turnwise/core/adapter";
+import { diffOfTexts, fieldsOf, listOf, stringOf } from "@turnwise/core/adapter";
 import type { Link } from "../link.ts";
-import { type Fields, fieldsOf, listOf, stringOf } from "../values.ts";
+import type { Fields } from "../values.ts";
 import type { ToolCall } from "../wire.ts";
 import type { Call, CallItem, EndStatus } from "./call.ts";
 import { resultText } from "./tool.ts";

@@ -1,7 +1,7 @@
+import { fieldsOf, stringOf } from "@turnwise/core/adapter";
 import { textsOf } from "../content.ts";
 import type { Link } from "../link.ts";
 import { unfenced } from "../shell/wrappers.ts";
-import { fieldsOf, stringOf } from "../values.ts";
 import type { ToolCall } from "../wire.ts";
 import { type Call, type CallItem, claudeMeta, type EndStatus } from "./call.ts";
 

@@ -1,5 +1,5 @@
+import { fieldsOf } from "@turnwise/core/adapter";
 import type { Link } from "../link.ts";
-import { fieldsOf } from "../values.ts";
 import { type Circumstances, readPreview, readResult, readTimed } from "./results.ts";
 import {
   mayBeToolResult,
