@@ -26,7 +26,7 @@ stream_max_retries = 0
   await sandbox.write("~/.codex/config.toml", config);
 }
 
-export const CODEX_ENV = { SCRIPTED_KEY: "scripted" };
+export const CODEX_ENV = { SCRIPTED_KEY: "no-key-is-needed" };
 
 /** A call of the multi-agent tools that Codex offers by default. */
 export function agentCall(name: string, input: object): ToolCall {

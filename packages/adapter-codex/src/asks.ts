@@ -1,6 +1,14 @@
 /** What Codex asks the host: how each request is shown, and how it is answered. */
 import type { RequestOption } from "@turnwise/core";
-import { type CommandOf, contentOfForm, type FactOf, isRecord, questionsOfForm, wire } from "@turnwise/core/adapter";
+import {
+  type CommandOf,
+  contentOfForm,
+  type FactOf,
+  fieldsOf,
+  isRecord,
+  questionsOfForm,
+  wire,
+} from "@turnwise/core/adapter";
 import * as z from "zod";
 import { itemId, wordOf } from "./report.ts";
 import type { Params } from "./rpc.ts";
@@ -168,7 +176,7 @@ function userInput(params: Params): Ask {
 /** The approval of an MCP call comes as a form with no fields, which names the tool and not the item. */
 function elicitation(params: Params, thread: Thread | undefined): Ask {
   const { serverName, mode, message: title, url, requestedSchema: form, _meta } = readElicitation(params);
-  const meta = isRecord(_meta) ? _meta : {};
+  const meta = fieldsOf(_meta);
   const decline = choice("decline", "deny", "Deny", { action: "decline" });
   const questions = mode === "url" ? [] : questionsOfForm(form, title);
   if (questions.length > 0) {

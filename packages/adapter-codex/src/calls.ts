@@ -88,7 +88,8 @@ export class Calls {
     else if (method === "turn/start" || method === "turn/steer") {
       handshake.settle();
       prompts.sent(call);
-    } else if (method === "thread/compact/start" || method === "review/start") turns.expect(call);
+    } else if (method === "thread/compact/start" || method === "thread/queue/add") turns.expect(call);
+    else if (method === "review/start" && params.delivery !== "detached") turns.expect(call);
     else if (method === "thread/shellCommand" && thread.turn === undefined) turns.expect(call);
   }
 
@@ -100,7 +101,7 @@ export class Calls {
   }
 
   succeeded(call: Call, result: Params): void {
-    const { report, threads, prompts, settings, handshake } = this.#parts;
+    const { report, threads, prompts, turns, settings, handshake } = this.#parts;
     const { method, params } = call;
     const thread = threads.get(params.threadId);
     const root = thread?.parent ? undefined : thread;
@@ -109,7 +110,9 @@ export class Calls {
       prompts.accepted(call, readTurnResult(result).turn.id);
       if (params.model || params.effort || params.approvalPolicy || params.collaborationMode) settings.update(params);
     } else if (root && method === "turn/steer") prompts.accepted(call, wordOf(result.turnId));
-    else if (root && method === "thread/revert") {
+    else if (root && method === "review/start" && params.delivery !== "detached") {
+      turns.reviewing(root, readTurnResult(result).turn.id);
+    } else if (root && method === "thread/revert") {
       root.meter.skip(undefined);
       root.inherited = true;
       report({ type: "rewind", checkpoint: wordOf(params.beforeTurnId) });

@@ -1,4 +1,4 @@
-import { type Decoder, type DecoderContext, type Fact, isRecord, parseLine } from "@turnwise/core/adapter";
+import { type Decoder, type DecoderContext, type Fact, fieldsOf, parseLine, stringOf } from "@turnwise/core/adapter";
 import { Calls } from "./calls.ts";
 import { Handshake } from "./handshake.ts";
 import { LiveItems } from "./live-items.ts";
@@ -16,7 +16,6 @@ import { Threads } from "./threads.ts";
 import { Turns } from "./turns.ts";
 
 const isId = (id: unknown): id is RpcId => typeof id === "string" || typeof id === "number";
-const paramsOf = (value: unknown): Params => (isRecord(value) ? value : {});
 
 /** Sorts the lines of both directions into requests, responses and notifications. */
 export function createDecoder(context: DecoderContext, own: CodexOptions): Decoder {
@@ -36,13 +35,13 @@ export function createDecoder(context: DecoderContext, own: CodexOptions): Decod
   function responded(id: unknown, { result, error }: Params): void {
     const call = isId(id) ? calls.take(id) : undefined;
     if (error) {
-      const message = isRecord(error) && typeof error.message === "string" ? error.message : (jsonOf(error) ?? "");
+      const message = stringOf(fieldsOf(error).message) ?? jsonOf(error) ?? "";
       if (call) calls.failed(call, message);
       else report({ type: "diagnostic", code: "protocol_error", message: `an error for no request: ${message}` });
     } else if (!call) report({ type: "diagnostic", code: "unknown_message", message: "not a known JSON-RPC message" });
     else {
       try {
-        calls.succeeded(call, paramsOf(result));
+        calls.succeeded(call, fieldsOf(result));
       } catch (cause) {
         // Whoever waits for this result would otherwise wait for ever.
         const message = `the result of ${call.method} is not understood`;
@@ -59,7 +58,7 @@ export function createDecoder(context: DecoderContext, own: CodexOptions): Decod
       const message = parseLine(frame, context);
       if (!message) return;
       const { id, method } = message;
-      const params = paramsOf(message.params);
+      const params = fieldsOf(message.params);
       // Each side numbers its own requests, so the direction says whose id this is.
       if (frame.ch === "in") {
         if (!isId(id)) return;

@@ -19,7 +19,7 @@ const command = z.object({
   source: maybeText,
   processId: maybeText,
   aggregatedOutput: maybeText,
-  exitCode: z.number().nullish(),
+  exitCode: z.number().int().nullish(),
 });
 export type WireCommand = z.infer<typeof command>;
 export const readCommand = wire(command);

@@ -44,7 +44,7 @@ export function taskName(agentPath: string): string {
 }
 
 /** `undefined` for an item that shows nothing, and `null` for a type that is not known. */
-function fieldsOf(item: WireItem): Fields | undefined | null {
+function itemFields(item: WireItem): Fields | undefined | null {
   switch (item.type) {
     case "userMessage":
       return { kind: "user", ...contentOf(read.readUserMessage(item).content) };
@@ -128,7 +128,7 @@ export function reportItem(report: Report, { thread, turn }: Place, id: string, 
     if (done) endCommand(report, id, call);
     return;
   }
-  const fields = fieldsOf(item);
+  const fields = itemFields(item);
   if (fields) {
     const status = done ? (fields.status ?? "completed") : undefined;
     report(Object.assign(fields, { type: "item" as const, id, thread, turn, status }));

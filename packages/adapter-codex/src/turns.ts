@@ -25,8 +25,10 @@ export class Turns {
   #compaction: { call: Call; turn?: string } | undefined;
   /** What must be written only once the compaction is over, which a new turn would cut short. */
   #afterCompaction: (() => void)[] = [];
-  /** The host asked for a turn that has no prompt, such as a review or a shell command of its own. */
-  #asked: Call | undefined;
+  /** The host's other requests for a turn: a review, a shell command of its own, a message for Codex's queue. */
+  #asked: Call[] = [];
+  /** The latest turn that is a review. */
+  #review: string | undefined;
   #interruptWanted = false;
 
   constructor(parts: Parts) {
@@ -36,12 +38,12 @@ export class Turns {
   /** Notes a request that makes Codex start a turn without a prompt. */
   expect(call: Call): void {
     if (call.method === "thread/compact/start") this.#compaction = { call };
-    else this.#asked = call;
+    else this.#asked.push(call);
   }
 
   /** Codex refused this request, so no turn comes of it. */
   refused(call: Call): void {
-    if (this.#asked === call) this.#asked = undefined;
+    this.#asked = this.#asked.filter((each) => each !== call);
     if (this.#compaction?.call === call) this.#compacted();
     if (call.method === "turn/start") this.#interruptWanted = false;
   }
@@ -55,9 +57,19 @@ export class Turns {
     else write();
   }
 
+  /** A review's items and its end carry the id in this result. Its `turn/started` has another, and is passed over. */
+  reviewing(thread: Thread, id: string): void {
+    this.#start(thread, id);
+    this.#review = id;
+  }
+
   started(thread: Thread, params: Params): void {
-    const { report, threads, prompts, settings } = this.#parts;
     const { id } = readTurnEvent(params).turn;
+    if (thread.turn === undefined || thread.turn !== this.#review) this.#start(thread, id);
+  }
+
+  #start(thread: Thread, id: string): void {
+    const { report, threads, prompts, settings } = this.#parts;
     if (thread.knows(id)) return;
     if (thread.turn !== undefined) this.#end(thread, { id: thread.turn, status: "interrupted" });
     thread.turn = id;
@@ -70,17 +82,16 @@ export class Turns {
     } else {
       const prompt = prompts.opening(id);
       thread.name(id, id);
-      report({ type: "turn.start", id, origin: prompt !== undefined || this.#asked ? "user" : "agent" });
+      report({ type: "turn.start", id, origin: prompt !== undefined || this.#asked.shift() ? "user" : "agent" });
       report({ type: "turn", turn: id, checkpoint: id, model: settings.model });
       if (prompt !== undefined) report({ type: "prompt.taken", id: prompt });
-      this.#asked = undefined;
     }
     if (thread.parent ? thread.stops : this.#interruptWanted) this.interrupt(thread);
   }
 
   completed(thread: Thread, params: Params): void {
     const { turn } = readTurnEvent(params);
-    if (thread.turn === undefined && !thread.knows(turn.id)) this.started(thread, params);
+    if (thread.turn === undefined && !thread.knows(turn.id)) this.#start(thread, turn.id);
     if (turn.id === thread.turn) this.#end(thread, turn);
   }
 

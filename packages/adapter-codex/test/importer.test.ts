@@ -50,6 +50,8 @@ describe("real rollouts", () => {
     "edit-failed",
     "mcp-form",
     "plans",
+    "queue",
+    "review",
     "shell-stdin",
     "subagent-followup",
     "subagent-parallel",
@@ -149,7 +151,7 @@ describe("damaged files", () => {
   });
 
   test.each(["", "# Notes\n", '{"type":"user","message":"Hi"}\n'])("%j is refused by name", async (text) => {
-    await expect(readText(text)).rejects.toThrow("rollout.jsonl is not a transcript of codex");
+    await expect(readText(text)).rejects.toThrow("rollout.jsonl is not a transcript");
   });
 
   test("a file that ends at any row gives the start of the same conversation", async () => {
@@ -189,7 +191,9 @@ describe("damaged files", () => {
         return path;
       });
       const { diagnostics } = await read(name === "rewind-fork" ? paths[2] : paths[0]);
-      expect(diagnostics.filter(({ code }) => code === "adapter_error")).toEqual([]);
+      expect(
+        diagnostics.filter(({ code, message }) => code === "adapter_error" || message.includes("invalid fact")),
+      ).toEqual([]);
     });
     await fc.assert(property, { seed: 1, numRuns: 10 * Number(process.env.TURNWISE_FUZZ || 10) });
   });
@@ -280,6 +284,16 @@ describe("the rows of earlier versions", () => {
       turn("t", modelSaw("user", `<user_shell_command>\n${text}\n</user_shell_command>`)),
     );
     expect(turns).toMatchObject([{ origin: "user", items: [{ command: "ls", output: "a\n", exitCode: 0 }] }]);
+  });
+
+  test("a review is one turn, and the next prompt opens another", async () => {
+    const review = [event("entered_review_mode"), ...typed("Review it"), event("exited_review_mode"), ...said("Fine")];
+    const { turns } = await readRows(header(), review, typed("Thanks"), said("Welcome"));
+
+    expect(turns.map(({ origin, status, items }) => [origin, status, items.length])).toEqual([
+      ["user", "completed", 4],
+      ["user", "completed", 2],
+    ]);
   });
 
   test("a repeated total counts once, and a fork takes its first header and none of its parent's usage", async () => {

@@ -1,4 +1,4 @@
-import { isRecord, type Row } from "@turnwise/core/adapter";
+import { fieldsOf, isRecord, type Row, stringOf } from "@turnwise/core/adapter";
 import { readCommand } from "../item-wire.ts";
 import { planOf, reportItem, textOf } from "../items.ts";
 import { itemId, parseJson, type Report, wordOf } from "../report.ts";
@@ -65,7 +65,7 @@ export class ToolCalls {
     const place = this.#timeline.place();
     const id = itemId(this.#timeline.id, callId);
     const item = { type: "item", id, ...place } as const;
-    const args = isRecord(input) ? input : {};
+    const args = fieldsOf(input);
     const own = server === undefined ? name : "";
     const command = SHELL_TOOLS.has(own) ? commandIn(args) : undefined;
     const patch = own === "apply_patch" ? (args.input ?? input) : command && patchIn(command);
@@ -78,7 +78,7 @@ export class ToolCalls {
       call = { id, kind: "fileChange" };
     } else if (command !== undefined) {
       const cwd = args.workdir ?? args.working_directory;
-      this.#report({ ...item, kind: "command", command, cwd: typeof cwd === "string" ? cwd : undefined });
+      this.#report({ ...item, kind: "command", command, cwd: stringOf(cwd) });
       call = { id, kind: "command" };
     } else if (polled !== undefined) call = { id: polled, kind: "poll", input: args };
     else if (own === "spawn_agent") call = { id, kind: "spawn", input: args };
@@ -130,7 +130,7 @@ export class ToolCalls {
 
   search(id: string, action: unknown): void {
     if (this.wasRecorded("webSearch")) return;
-    const item = { type: "webSearch", id, action, query: isRecord(action) ? action.query : undefined };
+    const item = { type: "webSearch", id, action, query: fieldsOf(action).query };
     reportItem(this.#report, this.#timeline.place(), itemId(this.#timeline.id, id), item, true);
   }
 
@@ -179,7 +179,9 @@ export class ToolCalls {
       this.#report({ type: "item", kind: "command", id, background: true });
       return;
     }
-    if (exitCode !== undefined && exitCode !== -1) this.#report({ type: "exit", id, code: exitCode, source: "text" });
+    if (exitCode !== undefined && exitCode !== -1 && Number.isSafeInteger(exitCode)) {
+      this.#report({ type: "exit", id, code: exitCode, source: "text" });
+    }
     this.#report({ type: "item.end", id, status: exitCode ? "failed" : "completed" });
   }
 }

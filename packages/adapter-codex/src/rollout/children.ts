@@ -1,4 +1,4 @@
-import { isRecord } from "@turnwise/core/adapter";
+import { fieldsOf } from "@turnwise/core/adapter";
 import { ENDS } from "../history.ts";
 import { readAgentState } from "../item-wire.ts";
 import type { Place, Report } from "../report.ts";
@@ -47,7 +47,7 @@ export class Children {
 
   /** What a parent learned of its children stands in for their missing files. */
   heard(states: unknown): void {
-    for (const [threadId, value] of Object.entries(isRecord(states) ? states : {})) {
+    for (const [threadId, value] of Object.entries(fieldsOf(states))) {
       const id = this.#missing.get(threadId);
       if (id === undefined) continue;
       const state = readAgentState(value);

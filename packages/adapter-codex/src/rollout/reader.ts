@@ -1,5 +1,5 @@
 import { TurnwiseError } from "@turnwise/core";
-import { isRecord, type Row } from "@turnwise/core/adapter";
+import { isRecord, type Row, stringOf } from "@turnwise/core/adapter";
 import { spawnsOf } from "../history.ts";
 import { headline, reportItem, textOf } from "../items.ts";
 import { failureOf, itemId, jsonOf, parseJson, type Report, wordOf } from "../report.ts";
@@ -98,7 +98,7 @@ export class ThreadReader {
     if (type === "event_msg") return this.#event(payload);
     if (this.#skipping) return;
     if (type === "response_item") return this.#response(payload);
-    if (type === "turn_context") timeline.model = typeof payload.model === "string" ? payload.model : timeline.model;
+    if (type === "turn_context") timeline.model = stringOf(payload.model) ?? timeline.model;
     else if (type === "compacted") {
       const id = itemId(timeline.id, `row-${this.#rows}`);
       const summary = textOf(payload.message)?.replace(SUMMARY_PREFACE, "") || undefined;
@@ -129,13 +129,13 @@ export class ThreadReader {
         this.#report({ type: "info", title: event.thread_name });
     } else {
       const item = itemOfEvent(event, `row-${this.#rows}`);
-      if (item) return this.#item(item, typeof event.turn_id === "string" ? event.turn_id : undefined);
+      if (item) return this.#item(item, stringOf(event.turn_id));
       if (type !== "user_message") this.#unread(`event_msg/${wordOf(type)}`, event);
     }
   }
 
   #turnStarted(turnId: unknown): void {
-    const id = typeof turnId === "string" ? turnId : undefined;
+    const id = stringOf(turnId);
     const { id: threadId, forked_from_id: source } = this.#header;
     // Ids of this kind begin with the time, and a thread's own turns are younger than it is.
     this.#inherited =
@@ -174,6 +174,7 @@ export class ThreadReader {
       return this.#said(item);
     }
     if (item.type === "reasoning") this.#reasoning.recorded(item.id, item.summary);
+    if (item.type.endsWith("ReviewMode")) timeline.review(item.type === "enteredReviewMode", turnId);
     const [spawn] = spawnsOf(item);
     if (spawn) {
       const call = this.#calls.get(item.id);
@@ -239,7 +240,7 @@ export class ThreadReader {
     const result = json ? parseJson(output) : undefined;
     if (call.kind === "spawn" && isRecord(result) && typeof result.agent_id === "string") {
       const task = call.input?.message ?? textOf(call.input?.items);
-      return this.#spawn(callId, result.agent_id, headline(typeof task === "string" ? task : undefined));
+      return this.#spawn(callId, result.agent_id, headline(stringOf(task)));
     }
     if (isRecord(result)) this.#children.heard(agentStatesOf(result.status));
     this.#calls.result(call, output);

@@ -1,8 +1,8 @@
-import type { Row } from "@turnwise/core/adapter";
+import { listOf, type Row } from "@turnwise/core/adapter";
 import { textOf } from "../items.ts";
 
 function partsOf(blocks: unknown): string[] {
-  return Array.isArray(blocks) ? blocks.flatMap((block) => textOf([block]) || []) : [];
+  return listOf(blocks).flatMap((block) => textOf([block]) || []);
 }
 
 /**
@@ -28,7 +28,7 @@ export class Reasoning {
 
   /** Later versions have one event for the whole item, which the caller has shown. */
   recorded(id: string, summary: unknown): void {
-    const parts: unknown[] = Array.isArray(summary) ? summary : [];
+    const parts = listOf(summary);
     this.#begun = parts.length > 0 ? { id, first: parts[0] } : undefined;
   }
 

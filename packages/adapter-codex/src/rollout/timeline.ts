@@ -6,7 +6,9 @@ type End = "completed" | "failed" | "interrupted";
 interface Current {
   readonly id: string;
   /** The rollout marked the turn's start. The oldest ones have only prompts to go by. */
-  readonly marked: boolean;
+  marked: boolean;
+  /** A review is under way. */
+  review?: boolean;
   /** Unset until the first item tells who began the turn. */
   place?: Place;
   waiting: ((place: Place) => void)[];
@@ -46,9 +48,20 @@ export class Timeline {
   }
 
   start(id: string | undefined, marked = true): void {
+    if (this.#current?.review && !this.#current.marked) {
+      this.#current.marked = marked;
+      return;
+    }
     this.#leave();
     this.#lastId = id ?? `turn-${++this.#unmarked}`;
     this.#current = { id: this.#lastId, marked, waiting: [] };
+  }
+
+  /** A review begins or ends. It opens a turn, and the start and the prompt that follow are the reviewer's own. */
+  review(underWay: boolean, turnId: string | undefined): void {
+    if (underWay && !this.#current?.marked) this.start(turnId, false);
+    if (underWay) this.place(undefined, "user");
+    if (this.#current) this.#current.review = underWay;
   }
 
   /** Where a person's message goes. It joins a marked turn, as a steer, and otherwise begins one. */

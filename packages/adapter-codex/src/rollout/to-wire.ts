@@ -1,7 +1,7 @@
 /** Codex's own record of an item, in the shape that it has on the wire, so that one mapping serves both. */
 
 import { fileURLToPath } from "node:url";
-import { isRecord, type Row } from "@turnwise/core/adapter";
+import { fieldsOf, isRecord, listOf, type Row, stringOf } from "@turnwise/core/adapter";
 import { textOf } from "../items.ts";
 import { wordOf } from "../report.ts";
 import type { WireItem } from "../wire.ts";
@@ -32,7 +32,7 @@ function changesOf(map: unknown): unknown[] {
 
 /** Agents' states by thread id. Each is a name, or an object with one name as its key and a message as its value. */
 export function agentStatesOf(states: unknown): Row {
-  const entries = Object.entries(isRecord(states) ? states : {}).map(([id, state]) => {
+  const entries = Object.entries(fieldsOf(states)).map(([id, state]) => {
     const [name, message] = isRecord(state) ? (Object.entries(state)[0] ?? []) : [state];
     return [id, { status: camel(wordOf(name)), message: typeof message === "string" ? message : null }];
   });
@@ -42,7 +42,7 @@ export function agentStatesOf(states: unknown): Row {
 function particulars(item: Row): Row {
   switch (item.type) {
     case "userMessage": {
-      const parts = Array.isArray(item.content) ? item.content.filter(isRecord) : [];
+      const parts = listOf(item.content).filter(isRecord);
       const text = (part: Row): unknown => (typeof part.text === "string" ? typed(part.text) : undefined);
       return { content: parts.map((part) => ({ type: part.type, text: text(part), url: part.image_url })) };
     }
@@ -76,16 +76,16 @@ function convert(record: Row, type: string, id: string): Recorded {
 }
 
 function mcpCall({ invocation, result }: Row): Row {
-  const { Ok: ok, Err: error } = isRecord(result) ? result : {};
+  const { Ok: ok, Err: error } = fieldsOf(result);
   const failed = typeof error === "string" || (isRecord(ok) && ok.isError === true);
   const outcome = { result: ok, error: typeof error === "string" ? { message: error } : null };
-  return { ...(isRecord(invocation) ? invocation : {}), ...outcome, status: failed ? "failed" : "completed" };
+  return { ...fieldsOf(invocation), ...outcome, status: failed ? "failed" : "completed" };
 }
 
 /** The item that an event records, if any. Versions before 0.147 have an event for each type. */
 export function itemOfEvent(event: Row, fallbackId: string): Recorded | undefined {
   const own = event.call_id ?? event.event_id;
-  const id = typeof own === "string" ? own : fallbackId;
+  const id = stringOf(own) ?? fallbackId;
   switch (event.type) {
     case "item_completed": {
       const { item } = readCompleted(event);
