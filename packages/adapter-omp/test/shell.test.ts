@@ -71,6 +71,14 @@ describe("any output comes back exactly", () => {
   });
 });
 
+test("an exit code that is no whole number is not reported, and the command still ends", () => {
+  const wire = running("omp").out(
+    result("c1", "x\n\nWall time: 1.00 seconds", { wallTimeMs: 1, exitCode: 1e308 }, true),
+  );
+  expect(commandOf(wire)).toMatchObject({ output: "x", exitCode: null, status: "failed" });
+  expect(wire.snapshot().diagnostics).toEqual([]);
+});
+
 test("subscribers never see a footer", () => {
   const events = [];
   replayed("omp", "shell-edge", (event) => events.push(event));

@@ -2,8 +2,8 @@
  * Takes a shell tool's result apart. Real output can imitate every wrapper, so each is removed once, and only where a
  * field of the result, or what streamed before it, shows that the agent added it.
  */
-import { fieldsOf, numberOf } from "@turnwise/core/adapter";
-import type { Fields } from "../wire.ts";
+import { fieldsOf } from "@turnwise/core/adapter";
+import { type Fields, integerOf } from "../wire.ts";
 
 /** What a result says of a command. */
 export interface ShellOutcome {
@@ -59,7 +59,7 @@ export function withoutCancelNotice(text: string, streamed: string): string {
 /** Reads the result of OMP's `bash`. */
 export function ompOutcome(result: ShellResult): ShellOutcome {
   const { text, details, streamed } = result;
-  const code = numberOf(details.exitCode);
+  const code = integerOf(details.exitCode);
   const finished = details.wallTimeMs !== undefined || code !== undefined || details.timedOut === true;
   if (!finished && result.isError) return unfinished(result);
 
@@ -120,7 +120,7 @@ export function backgroundPreview(text: string): string {
 }
 
 const JOB_FOOTER = /^\nWall time: ([\d.]+) seconds(?:\n|$)/;
-const JOB_EXIT = /\nCommand exited with code (-?\d+)(?:\n|$)/;
+const JOB_EXIT = /\nCommand exited with code (-?\d{1,10})(?:\n|$)/;
 const JOB_PREVIEW = /\n\n?\[Output truncated\. Showing first [^\]\n]+\](?:\nFull output: artifact:\/\/\d+)?$/;
 
 /**
@@ -165,13 +165,14 @@ function untidy(output: string, streamed: string): string {
 }
 
 const PI_STATUS =
-  /^Command (?:exited with code (-?\d+)|(aborted)|timed out after [^\n]+|terminated without an exit code)$/;
+  /^Command (?:exited with code (-?\d{1,10})|(aborted)|timed out after [^\n]+|terminated without an exit code)$/;
 const PI_CUT = /^\n\n\[Showing (?:lines \d+-\d+ of \d+|last \S+ of line \d+)[^\n]*\]$/;
 
 /** Reads the result of pi's `bash` or `powershell`. Its sessions on disk have the text without the structured part. */
 export function piOutcome({ text, details, structured, isError, streamed, aborted }: ShellResult): ShellOutcome {
-  const { output, exit_code: code, truncated } = fieldsOf(structured);
-  if (typeof output === "string" && typeof code === "number") {
+  const { output, exit_code, truncated } = fieldsOf(structured);
+  const code = integerOf(exit_code);
+  if (typeof output === "string" && code !== undefined) {
     return {
       status: isError ? "failed" : "completed",
       output,

@@ -4,14 +4,13 @@ import {
   type CommandOf,
   type DecoderContext,
   fieldsOf,
-  numberOf,
   promptContent,
   stringOf,
 } from "@turnwise/core/adapter";
 import { entryOf } from "../checkpoint.ts";
 import type { Conversation } from "../conversation/conversation.ts";
 import { failureOf } from "../failure.ts";
-import { type Fields, type Response, recordsOf, wordOf } from "../wire.ts";
+import { type Fields, integerOf, type Response, recordsOf, wordOf } from "../wire.ts";
 import type { Dialogs } from "./dialogs.ts";
 import type { Settings } from "./settings.ts";
 import type { Turns } from "./turns.ts";
@@ -169,7 +168,7 @@ export class Commands {
         break;
       case "branch":
       case "fork":
-        if (!data.cancelled) turns.rewound(stringOf(data.text) ?? "", numberOf(command.turns));
+        if (!data.cancelled) turns.rewound(stringOf(data.text) ?? "", integerOf(command.turns));
         break;
     }
   }

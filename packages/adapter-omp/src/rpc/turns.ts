@@ -181,7 +181,7 @@ export class Turns {
   /** The agent has branched off before the prompt with this text. `count` is known if turnwise asked for that. */
   rewound(text: string, count: number | undefined): void {
     const from = count === undefined ? this.#history.lastIndexOf(fingerprint(text)) : this.#history.length - count;
-    if (count === undefined && from < 0) return;
+    if ((count === undefined && from < 0) || from > this.#history.length) return;
     this.#context.report({ type: "rewind", count: this.#history.length - from });
     this.#history.length = Math.max(0, from);
   }
