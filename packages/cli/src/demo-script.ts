@@ -2,7 +2,7 @@ import type { AgentTools, Reply, Rig, ScriptedModel } from "@turnwise/testkit";
 
 export const DEMO_PROMPT = "Run the tests in the background, and tell me what this project does.";
 const CHILD_TASK = "Run this project's test suite and report the result.";
-
+const PASSED = "All 3 tests pass.";
 const OFF_SCRIPT = "The model here is scripted, and has no reply to that. `turnwise serve` uses your own agents.";
 
 const FILES = {
@@ -24,10 +24,11 @@ function spoken(text: string): Reply {
 }
 
 /** Picks each reply by how far its conversation has come, so that any number of sessions can play the script. */
-function script(model: ScriptedModel, words: string, ...replies: Reply[]): void {
+function script(model: ScriptedModel, words: string, ...replies: (Reply | ((heard: string) => Reply))[]): void {
   model.script(words, function step({ messages }) {
     model.script(words, step);
-    return replies[messages.filter(({ role }) => role === "assistant").length] ?? spoken(OFF_SCRIPT);
+    const reply = replies[messages.filter(({ role }) => role === "assistant").length] ?? spoken(OFF_SCRIPT);
+    return typeof reply === "function" ? reply(JSON.stringify(messages)) : reply;
   });
 }
 
@@ -43,13 +44,16 @@ export async function stageDemo(rig: Rig<AgentTools & Required<Pick<AgentTools, 
     { ...spoken("I'll hand the tests to a subagent, and read the README meanwhile."), calls: [launch] },
     { calls: [tools.shell("cat README.md")] },
     spoken("It turns titles into URL slugs. My turn ends here, and the subagent is still at work."),
-    spoken("The subagent has reported back: all 3 tests pass."),
+    (heard) =>
+      spoken(
+        `The subagent has reported back: ${heard.includes(PASSED) ? "all 3 tests pass" : "it did not get to run the tests"}.`,
+      ),
   );
   script(
     model,
     CHILD_TASK,
     { text: "Looking for the tests.", calls: [tools.shell("ls")], before: 400 },
     { calls: [tools.shell("node test.js")], before: 400 },
-    { text: "All 3 tests pass.", before: 400 },
+    (heard) => ({ text: heard.includes("ok 3") ? PASSED : "I could not run the tests.", before: 400 }),
   );
 }

@@ -7,7 +7,7 @@ import { drive } from "../drive.ts";
 import type { AgentFlags, SessionFlags } from "../flags.ts";
 import { readMcpServers, readPrompt } from "../inputs.ts";
 import { abortable } from "../signals.ts";
-import { findSession, withStore } from "../store.ts";
+import { findSession, withExistingStore, withStore } from "../store.ts";
 import { eventPrinter } from "../view/output.ts";
 
 function adapterOf({ agent = "claude", adapter, command, rest }: AgentFlags): Promise<Adapter> {
@@ -24,9 +24,13 @@ async function open(adapter: Adapter, flags: SessionFlags, storage: SessionOptio
   return abortable((signal) => openSession(adapter, { ...options, signal }));
 }
 
-function tellHowToResume({ id, state }: Session, { json, events }: SessionFlags): void {
+function tellHowToResume({ id, state }: Session, { json, events, store, adapter }: SessionFlags): void {
   if (json || events || state.info.resumeToken === undefined) return;
-  process.stderr.write(`To continue: turnwise resume ${id}\n`);
+  // The store's URL is not repeated, since it may hold a password.
+  const same = [typeof store === "string" && "--store", adapter !== undefined && "--adapter"].filter(Boolean);
+  process.stderr.write(
+    `To continue: turnwise resume ${id}${same.length > 0 ? ` (with the same ${same.join(" and ")})` : ""}\n`,
+  );
 }
 
 export async function run(prompt: string | undefined, flags: SessionFlags): Promise<number> {
@@ -41,25 +45,22 @@ export async function run(prompt: string | undefined, flags: SessionFlags): Prom
   });
 }
 
-async function rewind(session: Session, turnNumber: number): Promise<void> {
-  const turns = session.state.thread()?.turns ?? [];
-  const turn = turns[turnNumber - 1];
-  if (!turn) throw new TurnwiseError("not_found", `There is no turn ${turnNumber}: the session has ${turns.length}.`);
-  await session.rewind(turn.id);
-}
-
 export function resume(
   id: string,
   prompt: string | undefined,
   flags: SessionFlags & { fork?: boolean; rewind?: number },
 ): Promise<number> {
-  return withStore(flags, async (store) => {
+  return withExistingStore(flags, async (store) => {
     const stored = await findSession(store, id);
+    if (flags.rewind !== undefined && flags.rewind > stored.turns) {
+      throw new TurnwiseError("not_found", `There is no turn ${flags.rewind}: the session has ${stored.turns}.`);
+    }
     const adapter = await adapterOf({ ...flags, agent: stored.agent });
     const parts = await readPrompt(prompt, flags.image);
     const session = await open(adapter, flags, { store, reopen: stored.id, fork: flags.fork });
     try {
-      if (flags.rewind !== undefined) await rewind(session, flags.rewind);
+      const turn = flags.rewind && session.state.thread()?.turns[flags.rewind - 1];
+      if (turn) await session.rewind(turn.id);
       return await drive(session, parts, flags);
     } finally {
       await session.close();

@@ -1,6 +1,6 @@
 /** MCP's elicitation forms, which agents pass on: a flat JSON Schema as questions, and their answers as its values. */
 import { TurnwiseError } from "../model/errors.ts";
-import { isRecord } from "../model/json.ts";
+import { fieldsOf, listOf, stringOf } from "../model/json.ts";
 import type { Question } from "../model/request.ts";
 
 type Value = string | number | boolean | string[];
@@ -27,25 +27,21 @@ const YES_OR_NO: Choice[] = [
   { label: "No", value: false },
 ];
 
-const recordOf = (value: unknown): Record<string, unknown> => (isRecord(value) ? value : {});
-const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
-const textOf = (value: unknown): string | undefined => (typeof value === "string" ? value : undefined);
-
 function choicesOf(property: Record<string, unknown>): Choice[] {
   if (property.type === "boolean") return YES_OR_NO;
-  const list = property.type === "array" ? recordOf(property.items) : property;
+  const list = property.type === "array" ? fieldsOf(property.items) : property;
   return listOf(list.oneOf ?? list.anyOf ?? list.enum).flatMap((each, i) => {
-    const { const: constant, title = listOf(list.enumNames)[i], description } = recordOf(each);
-    const value = textOf(each) ?? textOf(constant);
-    return value === undefined ? [] : { label: textOf(title) ?? value, value, description: textOf(description) };
+    const { const: constant, title = listOf(list.enumNames)[i], description } = fieldsOf(each);
+    const value = stringOf(each) ?? stringOf(constant);
+    return value === undefined ? [] : { label: stringOf(title) ?? value, value, description: stringOf(description) };
   });
 }
 
-function fieldsOf(schema: unknown): Field[] {
-  const properties = new Map(Object.entries(recordOf(recordOf(schema).properties)));
-  const required = new Set(listOf(recordOf(schema).required));
+function formFields(schema: unknown): Field[] {
+  const properties = new Map(Object.entries(fieldsOf(fieldsOf(schema).properties)));
+  const required = new Set(listOf(fieldsOf(schema).required));
   const fields = Array.from(properties, ([id, value]) => {
-    const property = recordOf(value);
+    const property = fieldsOf(value);
     const choices = choicesOf(property);
     const others = choices.length > 0 ? OTHER_SUFFIXES.map((suffix) => id + suffix) : [];
     const otherId = others.find((name) => properties.has(name) && !required.has(name));
@@ -57,10 +53,10 @@ function fieldsOf(schema: unknown): Field[] {
 
 /** The questions of an elicitation's `requestedSchema`. Its `message` is the text of a lone field that has none. */
 export function questionsOfForm(schema: unknown, message?: string): Question[] {
-  const fields = fieldsOf(schema);
+  const fields = formFields(schema);
   return fields.map(({ id, property, choices, required, otherId }) => {
-    const title = textOf(property.title);
-    const text = textOf(property.description) ?? (fields.length === 1 ? message : undefined) ?? title ?? id;
+    const title = stringOf(property.title);
+    const text = stringOf(property.description) ?? (fields.length === 1 ? message : undefined) ?? title ?? id;
     return {
       id,
       text,
@@ -85,7 +81,7 @@ function typed({ id, property: { type } }: Field, value: string | boolean): Valu
 export function contentOfForm(schema: unknown, answers: Record<string, string[]>): Record<string, Value> {
   const given = new Map(Object.entries(answers));
   const content = new Map<string, Value>();
-  for (const field of fieldsOf(schema)) {
+  for (const field of formFields(schema)) {
     const { id, otherId } = field;
     const values = new Map(field.choices.map(({ label, value }) => [label, value]));
     const labels = given.get(id) ?? [];

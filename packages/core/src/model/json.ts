@@ -6,6 +6,28 @@ export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
+const NO_FIELDS = Object.freeze({});
+
+/** The fields of an unchecked value, which has none unless it is an object. */
+export function fieldsOf(value: unknown): Readonly<Record<string, unknown>> {
+  return isRecord(value) ? value : NO_FIELDS;
+}
+
+/** The elements of an unchecked value, which has none unless it is an array. */
+export function listOf(value: unknown): readonly unknown[] {
+  return Array.isArray(value) ? value : [];
+}
+
+/** An unchecked value, if it is a string. */
+export function stringOf(value: unknown): string | undefined {
+  return typeof value === "string" ? value : undefined;
+}
+
+/** An unchecked value, if it is a finite number. */
+export function numberOf(value: unknown): number | undefined {
+  return Number.isFinite(value) ? (value as number) : undefined;
+}
+
 function fits(value: unknown, depth: number): boolean {
   if (typeof value !== "object" || value === null) return typeof value !== "bigint" && typeof value !== "function";
   return depth > 0 && Object.values(value).every((child) => fits(child, depth - 1));

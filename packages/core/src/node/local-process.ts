@@ -59,6 +59,19 @@ async function start({ command, args, cwd, env }: ProcessSpec): Promise<ChildPro
   }
 }
 
+/**
+ * Ends the agent's group if this process is killed outright. Left alone, an agent finishes its turn with nobody
+ * watching. The guard's pipe closes with no line written only when this process dies.
+ */
+async function guard(pid: number, exited: Promise<Exit>): Promise<void> {
+  if (process.platform === "win32") return;
+  const args = ["-c", 'read _ || kill -TERM "-$0"', String(pid)];
+  const shell = spawn("/bin/sh", args, { detached: true, env: {}, stdio: ["pipe", "ignore", "ignore"] });
+  shell.stdin?.on("error", () => {});
+  void exited.then(() => shell.stdin?.end("\n"));
+  await once(shell, "exit").catch(() => {});
+}
+
 export async function spawnLocal(spec: ProcessSpec): Promise<HostProcess> {
   const child = await start(spec);
   const tree = new ProcessTree(child.pid as number);
@@ -68,6 +81,7 @@ export async function spawnLocal(spec: ProcessSpec): Promise<HostProcess> {
       resolve({ code, signal });
     });
   });
+  const guarded = guard(child.pid as number, exited);
   // A write to a process that has died fails, and its exit says all there is to say.
   child.stdin.on("error", () => {});
 
@@ -78,6 +92,7 @@ export async function spawnLocal(spec: ProcessSpec): Promise<HostProcess> {
     await within(graceMs, exited);
     await tree.end();
     child.stdin.destroy();
+    await within(PIPE_GRACE_MS, guarded);
   }
 
   return {
