@@ -14,5 +14,7 @@ export interface Shape {
 /** Sessions of any size in one protocol, with lines like those of the real recordings. */
 export interface Stream {
   adapter: Adapter;
+  /** Each delta repeats its whole message, so one long message is quadratic on the wire itself. */
+  cumulative?: true;
   frames(shape: Shape): Iterable<Frame>;
 }

@@ -49,6 +49,7 @@ function* steps({ items, subagents, deltas }: Shape, turn: number): Iterable<Lin
 
 const stream: Stream = {
   adapter: omp(),
+  cumulative: true,
   frames: (shape) => session(shape.turns, (prompt, turn) => run(prompt, steps(shape, turn), { isTerminal: true })),
 };
 
