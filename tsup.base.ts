@@ -33,10 +33,14 @@ export function library(entry: string[] = ["src/index.ts"]): Options {
     entry,
     format: ["esm", "cjs"],
     dts: true,
-    splitting: true,
+    splitting: entry.length > 1,
     shims: true,
     clean: true,
     target: "node20",
     esbuildPlugins: [bundledLicences],
+    // Every install carries both copies. The ESM one is there to be read.
+    esbuildOptions(options, { format }) {
+      if (format === "cjs") Object.assign(options, { minifyWhitespace: true, lineLimit: 160 });
+    },
   };
 }

@@ -1,0 +1,32 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+
+export const ROOT = join(import.meta.dirname, "..");
+
+type Ranges = Record<string, string>;
+
+export interface Manifest {
+  name: string;
+  private?: boolean;
+  exports?: Record<string, string | { import: { types: string } }>;
+  dependencies?: Ranges;
+  peerDependencies?: Ranges;
+  devDependencies?: Ranges;
+}
+
+export function manifestIn(folder: string): Manifest {
+  return JSON.parse(readFileSync(join(folder, "package.json"), "utf8"));
+}
+
+/** The packages, each with its folder and that folder's name. */
+export const PACKAGES: (Manifest & { id: string; folder: string })[] = readdirSync(join(ROOT, "packages")).map((id) => {
+  const folder = join(ROOT, "packages", id);
+  return { ...manifestIn(folder), id, folder };
+});
+
+export const PUBLISHED = PACKAGES.filter((each) => !each.private);
+
+export function filesIn(folder: string, pattern: RegExp): string[] {
+  const names = readdirSync(folder, { recursive: true, encoding: "utf8" });
+  return names.filter((name) => pattern.test(name)).map((name) => join(folder, name));
+}
