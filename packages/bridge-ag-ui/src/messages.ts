@@ -26,6 +26,10 @@ export function isLive({ status, untracked }: Item): boolean {
   return status === "running" && !untracked;
 }
 
+export function showsOutput(item: Item): boolean {
+  return item.kind === "command" && isLive(item) && Boolean(item.output || item.stderr);
+}
+
 export function statusOf({ status }: Item): Metadata {
   return { turnwise: { status } };
 }
@@ -87,8 +91,7 @@ function messagesOf(item: Item): Message[] {
     case "subagent":
     case "tool": {
       const call: Message = { id, role: "assistant", toolCalls: [toolCallOf(item)] };
-      if (isLive(item))
-        return item.kind === "command" && (item.output || item.stderr) ? [call, activityOf(item)] : [call];
+      if (isLive(item)) return showsOutput(item) ? [call, activityOf(item)] : [call];
       const failed = item.status !== "completed" && item.status !== "running";
       return [call, { ...resultOf(item), ...(failed && { error: item.error ?? item.status }) }];
     }

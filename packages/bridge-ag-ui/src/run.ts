@@ -4,8 +4,8 @@ import { interruptOf } from "./interrupts.ts";
 import { Translator } from "./translator.ts";
 import { usageBetween } from "./usage.ts";
 
-/** Live output can only be sent whole, so it is sent this often at most. */
-const OUTPUT_MS = 100;
+/** Live output and corrections can only be sent whole, so they are sent this often at most. */
+const FLUSH_MS = 100;
 
 /** Options of {@link toAgUiEvents}. */
 export interface RunOptions {
@@ -41,7 +41,7 @@ export function failureOf(error: Error): Failure {
 class Run implements UnderlyingDefaultSource<Event> {
   readonly #translator: Translator;
   readonly #stops: (() => void)[];
-  #timers: { output?: ReturnType<typeof setTimeout>; ask?: ReturnType<typeof setTimeout> } = {};
+  #timers: { flush?: ReturnType<typeof setTimeout>; ask?: ReturnType<typeof setTimeout> } = {};
   #mayInterrupt = false;
   #awaitsPrompt: boolean;
   #refusal: Failure | undefined;
@@ -67,7 +67,7 @@ class Run implements UnderlyingDefaultSource<Event> {
       state.subscribe((event) => {
         translator.hear(event);
         if (event.type === "request.opened") this.#holdRequests();
-        if (translator.grown.size > 0) this.#timers.output ??= setTimeout(() => this.#sendOutput(), OUTPUT_MS);
+        if (translator.isBehind) this.#timers.flush ??= setTimeout(() => this.#flush(), FLUSH_MS);
         this.#wake();
       }),
     ];
@@ -110,10 +110,10 @@ class Run implements UnderlyingDefaultSource<Event> {
     this.#resolve = undefined;
   }
 
-  /** While the reader is behind, output waits, so that copies of it don't pile up. */
-  #sendOutput(): void {
-    this.#timers.output = this.#resolve ? undefined : setTimeout(() => this.#sendOutput(), OUTPUT_MS);
-    if (this.#resolve) this.#translator.sendGrown();
+  /** While the reader is behind, this waits, so that copies don't pile up. */
+  #flush(): void {
+    this.#timers.flush = this.#resolve ? undefined : setTimeout(() => this.#flush(), FLUSH_MS);
+    if (this.#resolve) this.#translator.flush();
     this.#wake();
   }
 
@@ -140,7 +140,9 @@ class Run implements UnderlyingDefaultSource<Event> {
     const { state } = this;
     const { threadId, runId, until } = this.options;
     const interrupts = this.#interrupts();
-    const isOver = !this.#awaitsPrompt && (state.status === "closed" || (state.idle && until !== "closed"));
+    // The event that ends idleness comes just after those of the work that began.
+    const isIdle = until !== "closed" && state.idle && state.thread()?.turns.at(-1)?.status !== "running";
+    const isOver = !this.#awaitsPrompt && (state.status === "closed" || isIdle);
     if (!isOver && interrupts.length === 0 && !this.#refusal) return undefined;
 
     this.#translator.close(interrupts);

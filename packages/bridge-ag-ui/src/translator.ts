@@ -9,6 +9,7 @@ import {
   type Owner,
   ownerOf,
   resultOf,
+  showsOutput,
   statusOf,
   toAgUiMessages,
   toolCallOf,
@@ -30,7 +31,7 @@ interface Sent {
 /** Turns a session's events into those between the start and the end of one AG-UI run. */
 export class Translator {
   /** Items whose output has grown, or changed after their end, since it was last sent. It can only be sent whole. */
-  readonly grown = new Set<string>();
+  readonly #grown = new Set<string>();
   #events: Event[] = [];
   /** The deltas that the reader has yet to take, by item. They grow meanwhile. */
   readonly #unread = new Map<string, { delta: string }>();
@@ -46,6 +47,11 @@ export class Translator {
   #stale = false;
 
   constructor(private readonly state: SessionState) {}
+
+  /** Something waits for `flush`. */
+  get isBehind(): boolean {
+    return this.#stale || this.#grown.size > 0;
+  }
 
   /** The events since the last call. */
   take(): Event[] {
@@ -63,12 +69,14 @@ export class Translator {
   catchUp(prompt?: Message): void {
     this.#closeTexts();
     this.#snapshot(prompt);
+    this.#stale = false;
+    this.#grown.clear();
     for (const { id: threadId, parentItemId, turns } of this.state.snapshot().threads) {
       if (parentItemId !== undefined) this.#parents.set(threadId, parentItemId);
       for (const { id: turnId, status, items } of turns) {
         if (status === "running") this.#startSubagent(threadId, turnId);
         for (const item of items) {
-          const sent: Sent = { owner: ownerOf(threadId, turnId), shown: item.kind === "command" && isLive(item) };
+          const sent: Sent = { owner: ownerOf(threadId, turnId), shown: showsOutput(item) };
           this.#items.set(item.id, sent);
           if (item.kind === "subagent" && item.status !== "running") this.#endSubagent(item);
           if (item.status !== "running") continue;
@@ -88,7 +96,7 @@ export class Translator {
         this.#start(event);
         break;
       case "item.updated":
-        if (event.patch.output !== undefined && !event.patch.status) this.grown.add(event.itemId);
+        if (event.patch.output !== undefined && !event.patch.status) this.#grown.add(event.itemId);
         else this.#update(event.itemId, event.patch.text !== undefined || event.patch.status === "running");
         break;
       case "item.ended":
@@ -106,14 +114,16 @@ export class Translator {
     }
   }
 
-  sendGrown(): void {
-    for (const id of this.grown) {
+  /** Sends what can only be sent whole. */
+  flush(): void {
+    if (this.#stale) this.catchUp();
+    for (const id of this.#grown) {
       const [item, sent] = [this.state.item(id), this.#items.get(id)];
       if (!item || !sent || !isCall(item)) continue;
-      sent.shown ||= item.kind === "command" && isLive(item);
+      sent.shown ||= showsOutput(item);
       this.#sendCall(item, sent);
     }
-    this.grown.clear();
+    this.#grown.clear();
   }
 
   /** The run of a subagent that a request of this thread comes from. */
@@ -125,13 +135,12 @@ export class Translator {
 
   /** Closes all that is open. A subagent that still runs is suspended, and the next run takes it up. */
   close(interrupts: Interrupt[]): void {
-    this.sendGrown();
+    this.flush();
     this.#closeTexts();
     for (const subagentRunId of [...this.#runs.values()].reverse()) {
       const interruptIds = interrupts.filter((each) => each.subagentRunId === subagentRunId).map(({ id }) => id);
       this.push({ type: EventType.SUBAGENT_FINISHED, subagentRunId, outcome: { type: "suspended", interruptIds } });
     }
-    if (this.#stale) this.#snapshot();
   }
 
   #snapshot(prompt?: Message): void {
@@ -148,7 +157,7 @@ export class Translator {
     this.#items.set(item.id, sent);
     if (!isText(item)) {
       this.#update(item.id, false);
-      if (item.kind === "command" && (item.output || item.stderr)) this.grown.add(item.id);
+      if (showsOutput(item)) this.#grown.add(item.id);
     } else if (!this.#prompts.has(item.id)) {
       this.#openText(item, sent);
       this.#append(item.id, sent, item.text);
@@ -158,7 +167,7 @@ export class Translator {
 
   #delta({ itemId, field, text, drop }: EventOf<"item.delta">): void {
     const sent = this.#items.get(itemId);
-    if (field !== "text") this.grown.add(itemId);
+    if (field !== "text") this.#grown.add(itemId);
     else if (sent?.open && !drop) this.#append(itemId, sent, text);
     else this.#update(itemId, true);
   }
@@ -172,7 +181,7 @@ export class Translator {
       if (!isLive(item)) this.#closeText(id, sent, item);
     } else if (isCall(item)) {
       this.#stale ||= undone;
-      if (!isLive(item)) this.grown.delete(id);
+      if (!isLive(item)) this.#grown.delete(id);
       if (item.kind === "subagent" && item.status !== "running") this.#endSubagent(item);
       this.#sendCall(item, sent);
     } else if (ACTIVITY_TYPES.includes(activityOf(item).activityType)) this.#sendActivity(item, sent);
@@ -240,6 +249,8 @@ export class Translator {
     const item = parentId === undefined ? undefined : this.state.item(parentId);
     if (item?.kind !== "subagent" || this.#announced.has(subagentRunId)) return;
     const parentSubagentRunId = this.#items.get(item.id)?.owner.subagentRunId;
+    // A restored state may have skipped the end of its last run.
+    this.#endSubagent({ ...item, status: "completed" });
     this.#announced.add(subagentRunId);
     this.#runs.set(item.id, subagentRunId);
     this.push({

@@ -50,6 +50,10 @@ describe.each(SESSIONS)("$name", ({ batches: load }) => {
 
     expectSameAsSnapshot(agent.messages, state);
     expectSameAsSnapshot(MessageSchema.array().parse(toAgUiMessages({ state })), state);
+    // A later snapshot would hide a fault in the events, so there may be one only where something was taken back.
+    const undoes = ({ type, patch, item }) =>
+      type === "turns.rewound" || patch?.text !== undefined || patch?.status === "running" || item?.attachments;
+    if (!batches.flat().some(undoes)) expect(events.filter(({ type }) => type === "MESSAGES_SNAPSHOT")).toHaveLength(1);
     const runs = batches.flat().filter(({ type, threadId }) => type === "turn.started" && threadId !== "root");
     expect(expectSubagentsClosed(events)).toEqual(new Set(runs.map(({ turnId }) => turnId)));
     const turns = state.snapshot().threads.flatMap((thread) => thread.turns);

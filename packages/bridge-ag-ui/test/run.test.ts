@@ -157,3 +157,15 @@ test("a reader that goes away leaves no subscription and no timer", async () => 
   await stream.cancel();
   expect([subscriptions(), vi.getTimerCount()]).toEqual([0, 0]);
 });
+
+test("a run that begins between a turn's start and the news that the session is busy waits for the turn", async () => {
+  const s = handwritten();
+  s.emit("session.activity", { idle: true });
+  const { agent, ended } = await watch(s);
+  await breathe(s.emit("session.activity", { idle: false }));
+  s.start("a", "assistant", { text: "One" });
+  s.end("a");
+  s.finish();
+  await ended;
+  expect(agent.messages.at(-1).content).toBe("One");
+});

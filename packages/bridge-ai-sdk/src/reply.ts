@@ -16,6 +16,7 @@ export class Reply {
   readonly #turns = new Set<string>();
   /** The subagent of each child thread. */
   readonly #threads = new Map<string, string>();
+  #runningTurn: string | undefined;
   readonly #live = new Set<string>();
 
   constructor(
@@ -32,7 +33,8 @@ export class Reply {
 
   /** Nothing of it runs, and the agent will add nothing by itself. */
   get isOver(): boolean {
-    return this.#rewound || (this.#started && this.#live.size === 0 && (this.state.idle || !this.isLatest));
+    const isStill = this.#started && this.#runningTurn === undefined && this.#live.size === 0;
+    return this.#rewound || (isStill && (this.state.idle || !this.isLatest));
   }
 
   metadata(): Metadata {
@@ -48,6 +50,7 @@ export class Reply {
     this.#rewound = this.#started && !exchange;
     this.#turns.clear();
     this.#live.clear();
+    this.#runningTurn = exchange?.turns.find(({ status }) => status === "running")?.id;
     this.turnsChanged = !this.#rewound;
     if (!exchange) return;
     this.#started = true;
@@ -69,13 +72,17 @@ export class Reply {
         break;
       }
       case "turn.started":
-      case "turn.updated":
-      case "turn.ended": {
-        const opens = event.type === "turn.started" && event.threadId === ROOT_THREAD;
-        if (opens && this.#started && this.isLatest) this.#turns.add(event.turnId);
-        this.turnsChanged ||= this.#turns.has(event.turnId);
+        if (event.threadId !== ROOT_THREAD || !this.#started || !this.isLatest) break;
+        this.#turns.add(event.turnId);
+        this.#runningTurn = event.turnId;
+        this.turnsChanged = true;
         break;
-      }
+      case "turn.updated":
+      case "turn.ended":
+        if (event.type === "turn.ended" && event.turnId === this.#runningTurn) this.#runningTurn = undefined;
+        // Reading a turn costs as much as it has items, and a running turn's detail is not in the metadata.
+        this.turnsChanged ||= this.#turns.has(event.turnId) && event.turnId !== this.#runningTurn;
+        break;
       case "turns.rewound":
         this.scan();
         break;

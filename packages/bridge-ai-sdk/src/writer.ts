@@ -124,7 +124,7 @@ export class Writer {
     if (
       wanted.state === "approval-requested" &&
       sent?.state === wanted.state &&
-      sent.approval.id === wanted.approval.id
+      sent.approval?.id === wanted.approval.id
     )
       return;
     const part = afterApproval(wanted, sent);

@@ -30,6 +30,8 @@ import {
 } from "./attributes.ts";
 import { Settling } from "./settling.ts";
 
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
 /** Options of {@link traceSession}. */
 export interface TraceOptions {
   /** The default comes from the global tracer provider. */
@@ -76,7 +78,7 @@ class SessionTracer {
     const active = context.active();
     this.#tracer = options.tracer ?? trace.getTracer("@turnwise/bridge-otel");
     this.#parent = options.parent ?? (() => active);
-    this.#settling = new Settling(options.settleMs ?? 2000, (open) => this.#end(open));
+    this.#settling = new Settling(Math.min(options.settleMs ?? 2000, LONGEST_TIMER_MS), (open) => this.#end(open));
   }
 
   /** Starts spans for what runs, and ends those whose end no event announced. */
