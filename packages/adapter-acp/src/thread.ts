@@ -99,6 +99,11 @@ export class Thread {
     this.#open = undefined;
   }
 
+  /** A call has ended, so what the model says next is a new message. With ids, the agent says that itself. */
+  endUnnamedMessage(): void {
+    if (this.#open?.messageId === undefined) this.endMessage();
+  }
+
   /** Leaves the open message to the end of its turn, which knows the status. Chunks that name it still join it. */
   abandonMessage(): void {
     if (this.#open?.messageId === undefined) this.#open = undefined;

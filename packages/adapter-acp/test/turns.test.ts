@@ -28,6 +28,12 @@ test("a message ends at another id, another kind or a call", () => {
   expect(items.map((item) => item.text ?? item.command)).toEqual(["AB", "C", "Hm", "D", "ls", "E"]);
 });
 
+test("a call's end ends a message that has no id, and no other", () => {
+  const around = (id) => turn([shell("ls"), say("A", id), patch({ status: "completed" }), say("B", id)]).items.slice(1);
+  expect(around(undefined)).toMatchObject([{ text: "A" }, { text: "B" }]);
+  expect(around("m")).toMatchObject([{ text: "AB" }]);
+});
+
 test("a call id that comes again in a later turn, or after its end, is a new call", () => {
   const run = (command) => [shell(command), patch({ status: "completed", rawOutput: { stdout: command } })];
   const { items } = play([prompt(1), ...run("a"), ...run("b"), done(1), prompt(2), ...run("c"), done(2)]);

@@ -55,6 +55,7 @@ export class Calls {
     }
     if (end === undefined) return;
     if (!call.ended && !(call.item instanceof DelegationItem)) this.#delegates.observe(update);
+    if (!call.ended && call.turn === session.turn) call.thread.endUnnamedMessage();
     call.ended = true;
     call.content = undefined;
     if (!(call.item instanceof CommandItem && call.item.terminal?.running && this.#link.version === 2))
