@@ -24,7 +24,7 @@ const KINDS = new Map<string, CallKind>([
   ["ExitPlanMode", "plan"],
   ["SubagentHandback", "handback"],
 ]);
-const MCP_TOOL = /^mcp__(.+?)__(.+)$/;
+const MCP_TOOL = /^mcp__(.+?)__(.+)$/s;
 /** The input that best says what a call is about, in order of preference. */
 const TITLES = ["file_path", "pattern", "url", "query", "skill", "description", "summary"];
 

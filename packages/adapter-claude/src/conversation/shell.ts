@@ -13,7 +13,7 @@ const CWD_RESET = /(?:^|\n)Shell cwd was reset to .*$/;
 const BACKGROUNDED =
   /(?:^|\n)Command (?:running in background with|was manually backgrounded by user with|[^\n(]{0,100}moved to the background \()\s?ID: ([\w-]+)/;
 const TASK_FOOTER = /\n?\[(?:exited with code (-?\d+)|killed)\]\n?$/;
-const SUMMARY_CODE = /(?:\(exit code (-?\d+)[^()]*\)|with exit code (-?\d+))$/;
+const SUMMARY_CODE = /(?:\(exit code (-?\d+)(?!\d)[^()]*\)|with exit code (-?\d+))$/;
 
 /** Reports what a command's result says. Returns the id of its task if the command runs on in the background. */
 export function reportShellResult(report: Report, id: string, outcome: Outcome): string | undefined {

@@ -42,7 +42,7 @@ const SOURCES = ["lastText", "text", "notification", "result", "handback"] as co
 
 const ACKNOWLEDGEMENT = "Async agent launched";
 const AGENT_ID = /(?:^|\n)agentId: ([\w-]+)/g;
-const HAND_BACK = /\[Subagent hand-back\].*The report follows:\n/;
+const HAND_BACK = /^\[Subagent hand-back\].*The report follows:\n/m;
 
 export const lastRun = (subagent: Subagent): Run => subagent.runs.at(-1) ?? subagent.runs[0];
 
