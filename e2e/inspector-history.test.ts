@@ -83,8 +83,9 @@ test("an earlier page arrives without moving what is being read", async () => {
   await transcript().getByText("Reply 1000:").waitFor();
   await transcript().press("Home");
   await eventually(() => transcript().evaluate((box) => box.scrollTop)).toBe(0);
-  const first = await transcript().locator(".prompt").first().innerText();
-  const top = async () => Math.round((await transcript().getByText(first, { exact: true }).boundingBox()).y);
+  const read = transcript().getByText("Prompt 977", { exact: true });
+  await read.waitFor();
+  const top = async () => Math.round((await read.boundingBox()).y);
   const before = await top();
   release();
   await page.getByText("the last 50 turns").waitFor();
@@ -130,7 +131,7 @@ test("work whose end is never reported doesn't spin", async () => {
     { type: "turn.end", status: "completed" },
   );
   await page.locator('.turn-end[data-status="completed"]').waitFor();
-  expect(await page.getByText("end not reported").count()).toBe(2);
+  await eventually(() => page.getByText("end not reported").count()).toBe(2);
   expect(await spinners()).toBe(0);
   await page.getByRole("link", { name: "Watch" }).click();
   await page.getByRole("region", { name: "Subagent" }).waitFor();
@@ -143,7 +144,7 @@ test("a subagent's report can be read whole, even if its steps were not reported
   const summary = `## Findings\n\n${"Nothing here. ".repeat(100)}\n\n**The end**`;
   say({ type: "item", id: "child", kind: "subagent", description: "Search", summary, status: "completed" });
   await page.getByRole("button", { name: "Whole report" }).click();
-  expect(await page.locator(".fold-body strong").innerText()).toBe("The end");
+  await eventually(() => page.locator(".fold-body strong").innerText()).toBe("The end");
   await transcript().getByRole("link", { name: "Search" }).click();
   await page.getByText("No steps were reported").waitFor();
 });

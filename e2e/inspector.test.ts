@@ -1,6 +1,7 @@
 /** The real Claude Code, driven through the inspector in Chromium. */
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { createClient } from "@turnwise/client";
 import { gate } from "@turnwise/testkit";
 import type { Browser } from "playwright-core";
 import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
@@ -62,8 +63,8 @@ test("a background subagent keeps spinning after its parent's turn ends, until i
   await eventually(() => texts("assistant")).toEqual(["There are 42."]);
   await button("Back").click();
   await eventually(turns).toEqual(["completed", "completed"]);
-  expect(await texts("assistant")).toEqual(["It is under way.", "The count is in."]);
-  expect(await items("subagent").innerText()).toContain("There are 42.");
+  await eventually(() => texts("assistant")).toEqual(["It is under way.", "The count is in."]);
+  await eventually(() => items("subagent").innerText()).toContain("There are 42.");
   await page.getByText("The agent went on by itself").waitFor();
   await eventually(() => spinners(page.locator("body"))).toBe(0);
 });
@@ -138,13 +139,13 @@ test("a reload in mid-stream loses and repeats nothing", async () => {
   expect(await turns()).toEqual(["running"]);
   end.open();
   await eventually(turns).toEqual(["completed"]);
-  expect(await texts("assistant")).toEqual([words(400).join("").trim()]);
-  expect(await texts("user")).toEqual(["Count aloud"]);
+  await eventually(() => texts("assistant")).toEqual([words(400).join("").trim()]);
+  await eventually(() => texts("user")).toEqual(["Count aloud"]);
   expect(await composer().inputValue()).toBe("an unsent draft");
 });
 
 test.each(["SIGTERM", "SIGKILL"])("a server restart by %s in mid-stream loses and repeats nothing", async (signal) => {
-  const { page, model, begin, stopServer, startServer } = await start();
+  const { page, model, begin, stopServer, startServer, url } = await start();
   model.script("Greet", "Hello.");
   model.script("Count", { text: words(2000), chunkMs: 25, hold: gate() });
   model.script("Carry on", "Carrying on.");
@@ -159,7 +160,11 @@ test.each(["SIGTERM", "SIGKILL"])("a server restart by %s in mid-stream loses an
   const [, seen] = await texts("assistant");
   await startServer();
   await eventually(turns).toEqual(["completed", "interrupted"]);
-  const [, kept] = await texts("assistant");
+  const id = new URLSearchParams(new URL(page.url()).hash.slice(1)).get("session");
+  const stored = await createClient({ url: new URL(url).origin, token: TOKEN }).open(id);
+  stored.detach();
+  const kept = stored.state.thread().turns[1].items.at(-1).text.trim();
+  await eventually(() => texts("assistant")).toEqual(["Hello.", kept]);
   expect(kept.startsWith(seen)).toBe(true);
   expect(words(2000).join("").startsWith(kept)).toBe(true);
   await eventually(() => spinners(page.locator("body"))).toBe(0);
@@ -178,7 +183,9 @@ test.each(["SIGTERM", "SIGKILL"])("a server restart by %s in mid-stream loses an
 });
 
 test("HTML, scripts and javascript: links from the agent stay text, and remote images don't load", async () => {
-  const { page, model, tools, begin, requests, url } = await start();
+  const { page, model, tools, begin, requests, url } = await start({
+    context: { viewport: { width: 1280, height: 1600 } },
+  });
   const html = `<img src="${model.url}/pixel.png" onerror="window.ran=1"><script>window.ran=1</script>`;
   const reply = [
     html,
@@ -194,6 +201,7 @@ test("HTML, scripts and javascript: links from the agent stay text, and remote i
   await begin(`Show ${html}`);
   await eventually(turns).toEqual(["completed"]);
   const message = items("assistant");
+  await message.getByRole("link", { name: "real link" }).waitFor();
 
   expect(await message.innerText()).toContain(html);
   expect(await message.innerText()).toContain('<a href="javascript:window.ran=1">raw link</a>');
@@ -233,7 +241,7 @@ test("prompts are queued, withdrawn and steered, and a turn is stopped", async (
   await eventually(() => texts("assistant")).toEqual(["Course changed.", "Stalling"]);
   await button("Stop").click();
   await eventually(turns).toEqual(["completed", "interrupted"]);
-  expect(await texts("user")).toEqual(["Begin the work", "Change course", "Afterwards, stall"]);
+  await eventually(() => texts("user")).toEqual(["Begin the work", "Change course", "Afterwards, stall"]);
   expect(await page.getByRole("alert").count()).toBe(0);
   expect(await page.locator(".meters").innerText()).toMatch(
     /Tokens\s+\d+ in · \d+ out\s+Cost\s+<?\$0\.\d+\s+Context\s+\d+ of \d+[kM]/,
@@ -269,7 +277,7 @@ test("the keyboard alone starts a session, answers a question, runs a slash comm
   await tabTo(page.locator(".request .primary"));
   await keyboard.press("Enter");
   await eventually(turns).toEqual(["completed"]);
-  expect(await texts("user")).toEqual(["Choose a colour\nfor the shed"]);
+  await eventually(() => texts("user")).toEqual(["Choose a colour\nfor the shed"]);
   expect(model.requests.flatMap(({ messages }) => messages).find(({ role }) => role === "tool").text).toContain(
     '"Blue"',
   );
