@@ -75,8 +75,7 @@ describe.each([
 
   test("a session survives the death of its host, with its history whole and not doubled", async () => {
     const { rig, path, store, shown, load, ask } = await setUp("death");
-    const hold = gate();
-    rig.model.script("Second task", { text: "Half an answer", hold });
+    rig.model.script("Second task", { text: "Half an answer", hold: gate() });
     const file = join(folder, `${name}-seen`);
     const agent = {
       name,
@@ -89,8 +88,7 @@ describe.each([
     onTestFinished(() => void (isAlive(pid) && process.kill(pid, "SIGKILL")));
     await vi.waitUntil(() => JSON.stringify(seenIn(file)).includes("Half an answer"), PATIENT);
     await host.kill();
-    // Claude Code finishes the model call that it is in before it acts on the end of its input.
-    hold.open();
+    // Left to itself, Claude Code would wait for the model, and then go on with its turn unwatched.
     await vi.waitUntil(() => !isAlive(pid), PATIENT);
 
     const session = await ask({ reopen: "s" }, "Third task");

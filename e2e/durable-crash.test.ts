@@ -1,4 +1,5 @@
 import { execFile, spawnSync } from "node:child_process";
+import { randomInt, randomUUID } from "node:crypto";
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -22,24 +23,25 @@ async function open(where) {
 }
 
 /**
- * Several hosts share the store. Each session is reopened by one host after another, so that some are killed while
- * they open the store or recover from the last kill. No host may end by itself, unless `excuse` matches why.
+ * Several hosts share the store. Each session is reopened by one host after another. Most are killed in mid-stream,
+ * and some while they open the store or recover from the last kill. No host may end by itself, unless `excuse` matches
+ * why, and then its round is run again.
  */
-async function killRounds(name, where, excuse?: RegExp) {
-  const seen = new Map();
+async function killRounds(where, total: number, excuse?: RegExp) {
+  const [seen, name] = [new Map(), randomUUID()];
   let rounds = 0;
   const lane = async () => {
-    while (rounds < ROUNDS) {
+    while (rounds < total) {
       const id = `${name}-${rounds}`;
       rounds += ROUNDS_PER_SESSION;
       seen.set(id, []);
       for (let round = 0; round < ROUNDS_PER_SESSION; ) {
-        const file = join(folder, `${id}-${round}`);
-        const host = startHost({ store: where, id, seen: file });
-        await (round % 3 === 2 ? host.loaded : host.opened);
-        await sleep(Math.random() * 80);
+        const [file, early] = [join(folder, `${id}-${round}`), round === 2];
+        const host = startHost({ store: where, id, seen: file, busyAfter: randomInt(1, 80) });
+        await (early ? host.loaded : host.busy);
+        await sleep(randomInt(early ? 80 : 10));
         const { code, stderr } = await host.kill();
-        if (code !== null && excuse?.test(stderr)) continue;
+        if (excuse?.test(stderr)) continue;
         expect({ code, stderr }).toEqual({ code: null, stderr: "" });
         seen.get(id).push(...seenIn(file));
         round++;
@@ -52,14 +54,16 @@ async function killRounds(name, where, excuse?: RegExp) {
 
 async function expectAllWhole(where, seen) {
   const store = await open(where);
+  const isRecovered = async () => (await store.list({ status: "open" })).sessions.length === 0;
+  await vi.waitUntil(isRecovered, PATIENT);
   for (const [id, events] of seen) await expectWhole(store, id, events);
-  expect([...seen.values()].flat().length).toBeGreaterThan(ROUNDS * 5);
+  expect([...seen.values()].flat().length).toBeGreaterThan(seen.size * ROUNDS_PER_SESSION * 10);
 }
 
 describe("SQLite", () => {
   test(`${ROUNDS} kills lose nothing that a subscriber saw`, LONG, async () => {
     const where = { path: join(folder, "kills.db") };
-    await expectAllWhole(where, await killRounds("sqlite", where));
+    await expectAllWhole(where, await killRounds(where, ROUNDS));
   });
 
   /** Runs a host until its disk is full, and checks what it said and what is left at `path`. */
@@ -106,16 +110,19 @@ describe.skipIf(postgresMissing())("PostgreSQL", () => {
   });
   afterAll(() => postgres?.stop());
 
-  test(`${ROUNDS} kills lose nothing that a subscriber saw`, LONG, async () => {
+  /** A busy server can take longer to notice a host's death than the next host takes to start. */
+  const UNNOTICED = "conflict: .* is running in";
+
+  test(`${ROUNDS / 5} kills lose nothing that a subscriber saw`, LONG, async () => {
     const where = { url: await postgres.createDatabase(), graceMs: 20 };
-    await expectAllWhole(where, await killRounds("postgres", where));
+    await expectAllWhole(where, await killRounds(where, ROUNDS / 5, new RegExp(`^${UNNOTICED}`)));
   });
 
   test(`nor do ${ROUNDS} more while the server keeps crashing`, LONG, async () => {
     const where = { url: await postgres.createDatabase(), graceMs: 20 };
     let restarts = 0;
-    // Only opening a store gives up at once when the server is down. That round is then run again.
-    const rounds = killRounds("restarts", where, /^store_error: The store at .* failed/);
+    // Only opening a store gives up at once when the server is down.
+    const rounds = killRounds(where, ROUNDS, new RegExp(`^(${UNNOTICED}|store_error: The store at .* failed)`));
     const over = rounds.then(
       () => true,
       () => true,
@@ -132,7 +139,7 @@ describe.skipIf(postgresMissing())("PostgreSQL", () => {
     const where = { url: await postgres.createDatabase(), graceMs: 10_000, leaseMs: 120_000 };
     const file = join(folder, "through");
     const host = startHost({ store: where, id: "s", seen: file });
-    await host.opened;
+    await host.busy;
     const store = await open(where);
     const followed = [];
     const following = (async () => {

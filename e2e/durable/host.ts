@@ -1,20 +1,18 @@
 /** The app that the tests kill. It writes down each event that its subscriber sees, before it does anything else. */
 import { openSync, writeSync } from "node:fs";
-import { claude } from "@turnwise/adapter-claude";
-import { codex } from "@turnwise/adapter-codex";
-import { omp } from "@turnwise/adapter-omp";
 import type { Adapter, SessionEvent } from "@turnwise/core";
 import type { Fact } from "@turnwise/core/adapter";
 import { openSession, type SessionOptions } from "@turnwise/core/node";
 import type { Store } from "@turnwise/core/store";
-import { openPostgresStore, type PostgresStoreOptions } from "@turnwise/store-postgres";
-import { openSqliteStore } from "@turnwise/store-sqlite";
+import type { PostgresStoreOptions } from "@turnwise/store-postgres";
 
 export interface Job {
   store: PostgresStoreOptions | { path: string };
   id: string;
   /** The file for the events. The default is stdout. */
   seen?: string;
+  /** After how many events it says "busy". The default is 1. */
+  busyAfter?: number;
   /** A real agent, and the prompts for it. The default is one in this process that never stops talking. */
   agent?: { name: "claude" | "codex" | "omp"; command: string; options: SessionOptions; prompts: string[] };
 }
@@ -76,17 +74,31 @@ const talker: Adapter = {
   }),
 };
 
-async function main({ store: where, id, seen, agent }: Job): Promise<void> {
+// This program is started hundreds of times, so it loads only what its job needs.
+const ADAPTERS = {
+  claude: async () => (await import("@turnwise/adapter-claude")).claude,
+  codex: async () => (await import("@turnwise/adapter-codex")).codex,
+  omp: async () => (await import("@turnwise/adapter-omp")).omp,
+};
+
+async function openerOf(where: Job["store"]): Promise<() => Promise<Store>> {
+  if ("url" in where) return (await import("@turnwise/store-postgres")).openPostgresStore.bind(undefined, where);
+  return (await import("@turnwise/store-sqlite")).openSqliteStore.bind(undefined, where);
+}
+
+async function main({ store: where, id, seen, busyAfter = 1, agent }: Job): Promise<void> {
   const file = seen === undefined ? undefined : openSync(seen, "a");
+  const open = await openerOf(where);
   process.send?.("loaded");
-  const store: Store = await ("url" in where ? openPostgresStore(where) : openSqliteStore(where));
+  const store = await open();
+  let count = 0;
   const onEvent = (event: SessionEvent): void => {
     if (file === undefined) console.log(JSON.stringify(event));
     else writeSync(file, `${JSON.stringify(event)}\n`);
-    if (event.type === "session.opened") process.send?.("opened");
+    if (++count === busyAfter) process.send?.("busy");
     if (event.type === "session.closed") process.disconnect?.();
   };
-  const adapter = agent ? { claude, codex, omp }[agent.name]({ command: agent.command }) : talker;
+  const adapter = agent ? (await ADAPTERS[agent.name]())({ command: agent.command }) : talker;
   const naming = (await store.get(id)) ? { reopen: id } : { id };
   const onApproval = agent && ((): "allow" => "allow");
   const session = await openSession(adapter, { ...agent?.options, ...naming, store, onEvent, onApproval });

@@ -1,7 +1,6 @@
 import { fork } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
-import { createRequire } from "node:module";
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -14,26 +13,27 @@ import type { Job } from "./host.ts";
 
 const root = fileURLToPath(new URL("../..", import.meta.url));
 export const folder = mkdtempSync(join(tmpdir(), "turnwise-durable-"));
-export const HOST = join(folder, "host.cjs");
+export const HOST = join(folder, "host.mjs");
 
 // One bundle starts several times faster than the sources do, and it is started hundreds of times.
 beforeAll(async () => {
-  const libsql = createRequire(join(root, "packages/store-sqlite/package.json")).resolve("libsql");
+  mkdirSync(join(folder, "node_modules"));
+  symlinkSync(join(root, "packages/store-sqlite/node_modules/libsql"), join(folder, "node_modules/libsql"), "junction");
   await build({
     entry: { host: join(root, "e2e/durable/host.ts") },
     tsconfig: join(root, "tsconfig.json"),
     outDir: folder,
-    outExtension: () => ({ js: ".cjs" }),
-    format: "cjs",
+    outExtension: () => ({ js: ".mjs" }),
+    format: "esm",
+    banner: {
+      js: 'import { createRequire as toRequire } from "node:module"; const require = toRequire(import.meta.url);',
+    },
     target: "node20",
+    splitting: true,
     config: false,
     silent: true,
-    esbuildPlugins: [
-      {
-        name: "libsql",
-        setup: ({ onResolve }) => onResolve({ filter: /^libsql$/ }, () => ({ path: libsql, external: true })),
-      },
-    ],
+    noExternal: [/^(?!libsql$)/],
+    external: ["libsql"],
   });
 });
 afterAll(() => rmSync(folder, { recursive: true }));
@@ -65,7 +65,7 @@ export function startHost(job: Job) {
     exited,
     kill,
     loaded: says((message) => message === "loaded"),
-    opened: says((message) => message === "opened"),
+    busy: says((message) => message === "busy"),
     agent: says((message) => typeof message === "object") as Promise<{ pid: number }>,
   };
 }
