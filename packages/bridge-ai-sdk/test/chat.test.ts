@@ -75,7 +75,7 @@ test("a question is a tool that the client answers", async () => {
   await until(() => expect(chat.error?.message).toContain("has no answer"));
   await chat.addToolOutput({ tool: "question", toolCallId, output: { answers } });
   await until(() => expect(chat.calls.find((call) => call.toolCallId === toolCallId).providerExecuted).toBe(true));
-  expect(session.state.requests.map(({ id }) => id)).not.toContain(input.id);
+  await until(() => expect(session.state.requests.map(({ id }) => id)).not.toContain(input.id));
 });
 
 test("stopping the chat leaves the session at work, and the reply can be resumed", async () => {
