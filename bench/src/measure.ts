@@ -19,20 +19,18 @@ export function heapBytes(): number {
   return heapUsed + external;
 }
 
-/** The CPU time of `work` in milliseconds, garbage collection on other threads included. */
-export async function cpuMs(work: () => unknown): Promise<number> {
+async function elapsedMs(work: () => unknown): Promise<number> {
   collectGarbage();
-  const before = process.cpuUsage();
+  const start = performance.now();
   await work();
-  const { user, system } = process.cpuUsage(before);
-  return (user + system) / 1000;
+  return performance.now() - start;
 }
 
-/** The least CPU time of each contender over `rounds` rounds. They take turns, so that noise hits all alike. */
+/** The least time of each contender over `rounds` rounds. They take turns, so that noise hits all alike. */
 export async function race(contenders: (() => unknown)[], rounds = 3): Promise<number[]> {
   const best = contenders.map(() => Number.POSITIVE_INFINITY);
   for (let round = 0; round < rounds; round++) {
-    for (const [i, work] of contenders.entries()) best[i] = Math.min(best[i] ?? 0, await cpuMs(work));
+    for (const [i, work] of contenders.entries()) best[i] = Math.min(best[i] ?? 0, await elapsedMs(work));
   }
   return best;
 }

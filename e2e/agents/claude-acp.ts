@@ -6,5 +6,3 @@ export function claudeAcpSetup(options: PresetOptions = {}): AgentSetup {
   const inner = claudeCodeSetup(({ command }) => claudeAcp({ command, ...options }));
   return { ...inner, name: `claude-acp v${options.protocolVersion ?? 1}`, pinned: "claude-acp" };
 }
-
-export const setup: AgentSetup = claudeAcpSetup();

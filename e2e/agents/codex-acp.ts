@@ -29,5 +29,3 @@ export function codexAcpSetup(options: PresetOptions = {}): AgentSetup {
     },
   };
 }
-
-export const setup: AgentSetup = codexAcpSetup();

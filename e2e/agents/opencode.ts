@@ -4,7 +4,7 @@ import type { AgentSetup } from "@turnwise/testkit";
 const MODEL = { limit: { context: 200_000, output: 8000 }, modalities: { input: ["text", "image"], output: ["text"] } };
 
 /** OpenCode on the scripted model, which it knows as `mock/scripted` and `mock/second`. */
-export function opencodeSetup(options: PresetOptions = {}): AgentSetup {
+function opencodeSetup(options: PresetOptions = {}): AgentSetup {
   return {
     name: "opencode",
     pinned: "opencode",

@@ -77,7 +77,7 @@ async function throughput(folder: string, turns: number): Promise<Row> {
   ]);
   const rate = (ms: number): number => (lines.length / ms) * 1000;
   const work = `acp: ${lines.length.toLocaleString("en")} updates through a pipe, against the SDK's client`;
-  return atLeast(work, rate(ours), rate(theirs), 2, "per CPU second");
+  return atLeast(work, rate(ours), rate(theirs), 2);
 }
 
 /** The heap while one command streams `megabytes` of output, against the heap after the first twentieth of it. */
@@ -103,7 +103,7 @@ async function endlessOutput(folder: string, megabytes: number): Promise<Row> {
   return atMost(work, Math.max(...heaps), heaps[0] ?? 0, 1.2, "MB");
 }
 
-/** A live agent behind a real pipe. The agent only copies a file, and its time is not counted. */
+/** A live agent behind a real pipe. The agent only copies a file. */
 export default async function acpPipe(args: string[]): Promise<Row[]> {
   const scale = args.includes("quick") ? 0.1 : 1;
   const folder = await mkdtemp(join(tmpdir(), "turnwise-bench-"));

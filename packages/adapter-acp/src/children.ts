@@ -8,7 +8,7 @@ import { usageOf } from "./usage.ts";
 import type { SessionMessage, State, SubagentUpdate } from "./wire.ts";
 
 /** A subagent that is an ACP session of its own. */
-export class Child {
+class Child {
   readonly id: string;
   readonly thread: Thread;
   cancellable = false;

@@ -10,7 +10,7 @@ const schemas = {
 ajv.addSchema(schemas[1], "v1").addSchema(schemas[2], "v2");
 
 /** Methods that agents implement and the schema lacks: an extension, and one that the protocol has since dropped. */
-export const OUTSIDE_SCHEMA = ["_session/steering", "session/set_model"];
+const OUTSIDE_SCHEMA = ["_session/steering", "session/set_model"];
 
 function faults(version, definition, value) {
   const validate = ajv.getSchema(`v${version}#/$defs/${definition}`);

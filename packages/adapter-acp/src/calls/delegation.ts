@@ -51,7 +51,7 @@ interface Detail {
 }
 
 /** One subagent of a call. */
-export class Delegate {
+class Delegate {
   readonly id: string;
   readonly thread: Thread;
   readonly #link: Link;

@@ -7,7 +7,7 @@ import * as z from "zod";
 /** Terminals that the agent has not released. */
 export const MAX_TERMINALS = 64;
 /** The most output that one terminal keeps, whatever the agent asks for. */
-export const MAX_OUTPUT_BYTES = 4 * 1024 * 1024;
+const MAX_OUTPUT_BYTES = 4 * 1024 * 1024;
 
 const createRequest = wire(
   z.object({

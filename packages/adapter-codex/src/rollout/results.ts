@@ -1,6 +1,6 @@
 /** Tool calls and their results in the words that the model saw, which is all that older rollouts keep of them. */
 import type { FileChange } from "@turnwise/core";
-import { diffOfTexts, isRecord } from "@turnwise/core/adapter";
+import { diffOfTexts, isRecord, numberOf } from "@turnwise/core/adapter";
 import { type EndStatus, parseJson } from "../report.ts";
 import { isCut } from "../shell.ts";
 
@@ -45,7 +45,7 @@ export function resultOf(text: string): Result {
     return {
       output: json.output,
       truncated: isCut(json.output),
-      exitCode: typeof code === "number" ? code : undefined,
+      exitCode: Number.isSafeInteger(code) ? numberOf(code) : undefined,
     };
   }
   if (ABORTED.test(text)) return { status: "interrupted" };

@@ -80,8 +80,12 @@ export class Pipeline {
 
   #report(fact: Fact): void {
     const fault = faultOf(fact);
-    if (fault !== undefined) this.#blame("invalid_fact", `reported an invalid fact: ${fault}`);
-    else if (fact.type === "ready") this.runtime?.ready();
+    if (fault !== undefined) {
+      this.#blame("invalid_fact", `reported an invalid fact: ${fault}`);
+      // An input that can't be kept costs only itself: the call is still shown, and its approval still asked.
+      const rest = { ...fact, input: undefined, extras: undefined };
+      if (faultOf(rest) === undefined) this.machine.apply(rest);
+    } else if (fact.type === "ready") this.runtime?.ready();
     else if (fact.type === "reply") this.runtime?.reply(fact);
     else if (fact.type === "fatal") this.machine.close(fact.error);
     else this.machine.apply(fact);

@@ -41,7 +41,12 @@ export const opaqueSchema = z
 /** What only one provider reports, under names of its adapter's choosing. */
 export const extrasSchema = z.record(z.string(), opaqueSchema);
 
-/** Deep equality of two JSON values that were built with the same key order. */
+/** Deep equality of two JSON values. A field that is `undefined` counts as absent. */
 export function sameJson(a: unknown, b: unknown): boolean {
-  return a === b || (typeof a === "object" && typeof b === "object" && JSON.stringify(a) === JSON.stringify(b));
+  if (a === b) return true;
+  if (Array.isArray(a)) return Array.isArray(b) && a.length === b.length && a.every((each, i) => sameJson(each, b[i]));
+  if (!isRecord(a) || !isRecord(b)) return false;
+  for (const key in a) if (!sameJson(a[key], b[key])) return false;
+  for (const key in b) if (b[key] !== undefined && !Object.hasOwn(a, key)) return false;
+  return true;
 }

@@ -16,6 +16,10 @@ export class LineSplitter {
 
   /** The lines that this chunk completes. A line that is too long is reported as soon as it is. */
   push(chunk: Uint8Array): Line[] {
+    // A whole line could hide in a chunk larger than the limit.
+    if (chunk.length > LIMITS.lineBytes) {
+      return this.push(chunk.subarray(0, LIMITS.lineBytes)).concat(this.push(chunk.subarray(LIMITS.lineBytes)));
+    }
     const bytes = Buffer.from(chunk.buffer, chunk.byteOffset, chunk.length);
     const first = bytes.indexOf(LF);
     if (first < 0) return this.#keep(bytes);

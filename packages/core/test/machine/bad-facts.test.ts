@@ -127,7 +127,7 @@ test("an agent's id that equals a prompt's is another item", () => {
 });
 
 describe("limits", () => {
-  test("JSON depth: just under is kept, far over is refused", () => {
+  test("JSON depth: just under is kept, and over it the item comes without its input", () => {
     const run = inTurn().say(
       item("tool", "under", { input: nested(LIMITS.jsonDepth) }),
       item("tool", "over", { input: nested(LIMITS.jsonDepth + 1) }),
@@ -136,7 +136,8 @@ describe("limits", () => {
       ch: "out",
       line: `{"facts":[{"type":"item","kind":"tool","id":"far","input":${"[".repeat(1e5)}${"]".repeat(1e5)}}]}`,
     });
-    expect(run.outline()).toEqual(["running: p under"]);
+    expect(run.outline()).toEqual(["running: p under over far"]);
+    expect(["under", "over", "far"].map((id) => "input" in run.item(id))).toEqual([true, false, false]);
     expect(run.state.snapshot().diagnostics.map(({ message }) => /deeper than 128/.test(message))).toEqual([
       true,
       true,

@@ -135,5 +135,6 @@ describe("lines", () => {
     const full = Buffer.alloc(LIMITS.lineBytes, "x");
     const lines = split([full, Buffer.from("\ny"), full, Buffer.from("\nz")]);
     expect([lines[0].length, ...lines.slice(1)]).toEqual([LIMITS.lineBytes, TOO_LONG, "z"]);
+    expect(split([Buffer.concat([Buffer.from("a\ny"), full, Buffer.from("\nz")])])).toEqual(["a", TOO_LONG, "z"]);
   });
 });

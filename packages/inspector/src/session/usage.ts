@@ -3,7 +3,7 @@ import { useSelector } from "@turnwise/react";
 import { useViewedSession } from "./context.ts";
 
 /** The sum over every thread. What no turn reports stays absent. */
-export function totalUsage(state: SessionState): Usage | undefined {
+function totalUsage(state: SessionState): Usage | undefined {
   let total: Usage | undefined;
   for (const { turns } of state.snapshot().threads) {
     for (const { usage } of turns) {
