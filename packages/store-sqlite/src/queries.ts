@@ -33,13 +33,21 @@ function insertAll<Row>(
 
 function writeSession(db: Connection, { expected, session }: Change): number | undefined {
   const { id, revision, recency, agent, agentSessionId, cwd, status, search, data } = session;
-  const found = db.first<[number, string]>("SELECT number, revision FROM sessions WHERE id = ?", [id]);
+  const select = "SELECT number, revision, agent_session_id FROM sessions WHERE id = ?";
+  const found = db.first<[number, string, string]>(select, [id]);
   if (found?.[1] !== expected) return undefined;
-  const values = [revision, recency, agent, agentSessionId, cwd, status, search, data, id];
-  const columns = "revision, recency, agent, agent_session_id, cwd, status, search, data";
-  if (found) db.run(`UPDATE sessions SET (${columns}) = (?, ?, ?, ?, ?, ?, ?, ?) WHERE id = ?`, values);
-  else db.run(`INSERT INTO sessions (${columns}, id) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)`, values);
-  return (found ?? db.first<[number]>("SELECT last_insert_rowid()"))?.[0];
+  const columns = "revision, recency, agent, cwd, status, search, data";
+  const values = [revision, recency, agent, cwd, status, search, data, id];
+  if (!found) {
+    const insert = `INSERT INTO sessions (${columns}, id, agent_session_id) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)`;
+    db.run(insert, [...values, agentSessionId]);
+    return db.first<[number]>("SELECT last_insert_rowid()")?.[0];
+  }
+  db.run(`UPDATE sessions SET (${columns}) = (?, ?, ?, ?, ?, ?, ?) WHERE id = ?`, values);
+  // Setting an indexed column writes a page of its index, even if the value is the same.
+  if (found[2] !== agentSessionId)
+    db.run("UPDATE sessions SET agent_session_id = ? WHERE id = ?", [agentSessionId, id]);
+  return found[0];
 }
 
 export function write(db: Connection, change: Change): boolean {
