@@ -11,12 +11,17 @@ const MAY_IMPORT = { inspector: /^(client|react)$/, cli: /./ };
 const BUNDLED = ["core", "inspector", "cli"];
 
 const importsOf = (file) => ts.preProcessFile(readFileSync(file, "utf8")).importedFiles.map(({ fileName }) => fileName);
+const runtimeImportsOf = (fileName) => {
+  const compilerOptions = { module: ts.ModuleKind.ESNext, jsx: ts.JsxEmit.Preserve };
+  const { outputText } = ts.transpileModule(readFileSync(fileName, "utf8"), { fileName, compilerOptions });
+  return ts.preProcessFile(outputText).importedFiles.map((each) => each.fileName);
+};
 const packageOf = (specifier) => /^(@[^/]+\/)?[^/]+/.exec(specifier)[0];
 const sourcesOf = ({ folder }) => filesIn(join(folder, "src"), /\.tsx?$/);
-const outsideOf = (each) => [
+const outsideOf = (each, read = runtimeImportsOf) => [
   ...new Set(
     sourcesOf(each)
-      .flatMap(importsOf)
+      .flatMap((file) => read(file))
       .filter((name) => !name.startsWith(".") && !isBuiltin(name))
       .map(packageOf),
   ),
@@ -24,7 +29,7 @@ const outsideOf = (each) => [
 
 describe.each(PACKAGES)("$name", (each) => {
   test("imports toward core, through public entries alone", () => {
-    const own = outsideOf(each).filter((name) => name.startsWith("@turnwise/") && name !== "@turnwise/core");
+    const own = outsideOf(each, importsOf).filter((name) => name.startsWith("@turnwise/") && name !== "@turnwise/core");
     expect(own.filter((name) => !MAY_IMPORT[each.id]?.test(name.slice("@turnwise/".length)))).toEqual([]);
     const reaches = (file) =>
       importsOf(file)
@@ -59,10 +64,7 @@ test.each(["core/src/index.ts", "core/src/adapter.ts", "client/src/index.ts", "r
   (entry) => {
     const files = new Set([join(ROOT, "packages", entry)]);
     for (const file of files) {
-      const names = ts.preProcessFile(
-        ts.transpile(readFileSync(file, "utf8"), { module: ts.ModuleKind.ESNext }),
-      ).importedFiles;
-      for (const { fileName } of names) {
+      for (const fileName of runtimeImportsOf(file)) {
         expect(isBuiltin(fileName), `${file} imports ${fileName}`).toBe(false);
         if (fileName.startsWith(".")) files.add(resolve(dirname(file), fileName));
       }

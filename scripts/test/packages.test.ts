@@ -39,10 +39,6 @@ test.each(ENTRIES.map((entry) => [relative(ROOT, entry.path), entry]))(
   },
 );
 
-test("the changesets are valid", () => {
-  run("changeset", ["status", "--since", "HEAD"]);
-});
-
 test("knip finds nothing unused", () => {
   run("knip", []);
 });

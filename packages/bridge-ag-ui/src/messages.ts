@@ -66,7 +66,7 @@ export function activityOf(item: Item): ActivityMessage {
   return { id, role: "activity", activityType: `turnwise.${item.kind}`, content: item };
 }
 
-export function userMessage(id: string, parts: PromptPart[]): Message {
+function userMessage(id: string, parts: PromptPart[]): Message {
   const [first] = parts;
   if (parts.length === 1 && first?.type === "text") return { id, role: "user", content: first.text };
   const content = parts.map(

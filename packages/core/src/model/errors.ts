@@ -23,8 +23,8 @@ export type ErrorCode =
   | "adapter_error"
   | (string & {});
 
-/** A failure as data: why a turn failed or a session closed. */
 export const failureSchema = z.object({ code: z.string() as z.ZodType<ErrorCode, ErrorCode>, message: z.string() });
+/** A failure as data: why a turn failed or a session closed. */
 export type Failure = z.infer<typeof failureSchema>;
 
 const BRAND = Symbol.for("turnwise.error");

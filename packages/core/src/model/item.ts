@@ -6,15 +6,16 @@ export type EndStatus = z.infer<typeof endStatusSchema>;
 /** Where an item stands. It leaves `running` once. */
 export type ItemStatus = "running" | EndStatus;
 
-/** An image in a prompt. `data` is base64. */
 export const imageSchema = z.object({ type: z.literal("image"), mediaType: z.string(), data: z.string() });
+/** An image in a prompt. `data` is base64. */
 export type ImagePart = z.infer<typeof imageSchema>;
 
-/** One piece of a prompt. */
+/** Checks a {@link PromptPart}. */
 export const promptPartSchema = z.discriminatedUnion("type", [
   z.object({ type: z.literal("text"), text: z.string() }),
   imageSchema,
 ]);
+/** One piece of a prompt. */
 export type PromptPart = z.infer<typeof promptPartSchema>;
 
 const fileChangeSchema = z.object({
