@@ -105,7 +105,8 @@ describe("a long session", () => {
         if (pending.length === 0) return;
         const title = `${pending.length}`;
         rig.say(...pending.shift().flatMap(factsOf), { type: "info", title });
-        await until(() => whole.state.info.title === title);
+        // Loads overlap, so a later burst may have replaced the title already.
+        await until(() => Number(whole.state.info.title) <= Number(title));
       };
       await burst();
       await burst();
@@ -120,6 +121,6 @@ describe("a long session", () => {
       for (const each of [session, whole]) each.detach();
       expect(session.snapshot()).toEqual(stored);
     });
-    await fc.assert(property, { seed: 6, numRuns: 12, endOnFailure: true });
+    await fc.assert(property, { seed: 6, numRuns: 25, endOnFailure: true });
   });
 });
