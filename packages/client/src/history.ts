@@ -84,9 +84,13 @@ export class History {
     const { state } = this.source;
     if (this.earlier === undefined) return;
     if (event.type === "turn.started" && !state.turn(event.turnId)) this.#wanted.turns.add(event.turnId);
-    else if (event.type === "item.started" && !state.item(event.before ?? event.itemId))
+    else if (event.type === "item.started" && !state.item(event.before ?? event.itemId)) {
       this.#wanted.items.add(event.itemId);
-    else return;
+      // It went last for now. A merge would move along with it the items before it that have no position yet.
+      for (const { id } of state.turn(event.turnId)?.items ?? []) {
+        if (!this.#positions.items.has(id)) this.#wanted.items.add(id);
+      }
+    } else return;
     void this.fetchWanted();
   }
 

@@ -1,5 +1,5 @@
 import fc from "fast-check";
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, vi } from "vitest";
 import { delta, done, message } from "./puppet.ts";
 import { range, startRig, until } from "./rig.ts";
 
@@ -77,6 +77,27 @@ describe("a long session", () => {
     await until(() => session.state.item("more")?.text === "back again");
   });
 
+  it("keeps its order when a late item belongs before one that is not loaded", async () => {
+    const rig = await startRig();
+    const { session: whole } = await rig.hold();
+    rig.say(...range(1, 4).map((index) => message(`m${index}`)));
+    await until(() => whole.state.item("m4"));
+    let lastPages = 0;
+    const overtaken = async (url, init) => {
+      const response = await fetch(url, init);
+      if (url.endsWith("/page?limit=1") && ++lastPages === 2) await until(() => !session.hasEarlier);
+      return response;
+    };
+    const session = await rig.connect({ fetch: overtaken }).open(whole.id, { pageSize: 1 });
+    rig.say(message("first", "first", { after: "m2" }));
+    await until(() => lastPages === 2);
+    rig.say(message("a"), message("b"), message("late", "late", { after: "m1" }));
+    await until(() => session.state.item("late"));
+    while (session.hasEarlier) await session.loadEarlier();
+    const order = ["m1", "late", "m2", "first", "m3", "m4", "a", "b"];
+    await vi.waitFor(() => expect(itemIds(session).slice(1)).toEqual(order), { timeout: 30_000 });
+  });
+
   it("ends up as the store has it, whatever happens between and during loads", async () => {
     const rig = await startRig();
     const step = fc.record({ kind: fc.integer({ min: 0, max: 8 }), pick: fc.nat() });
@@ -117,9 +138,8 @@ describe("a long session", () => {
       await session.close();
       for (const id of made.command) await session.loadOutput(id);
       const stored = await rig.store.snapshot(whole.id);
-      await until(() => itemIds(session).length === itemIds({ snapshot: () => stored }).length);
+      await vi.waitFor(() => expect(session.snapshot()).toEqual(stored), { timeout: 30_000 });
       for (const each of [session, whole]) each.detach();
-      expect(session.snapshot()).toEqual(stored);
     });
     await fc.assert(property, { seed: 6, numRuns: 25, endOnFailure: true });
   });
