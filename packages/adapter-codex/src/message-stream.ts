@@ -3,7 +3,8 @@ import type { Params } from "./rpc.ts";
 import type { Thread } from "./thread.ts";
 import { readDelta } from "./wire.ts";
 
-const TAIL = /"\}(?:,"emittedAtMs":(?:0|[1-9]\d*))?\}$/y;
+/** The text, whose JSON is yet to be checked, and the end of the line. */
+const REST = /("[^"\\]*(?:\\.[^"\\]*){0,99}")\}(?:,"emittedAtMs":(?:0|[1-9]\d*))?\}$/y;
 
 /**
  * The deltas of messages, which are most of the traffic. One is nearly always for the same message as the last, and
@@ -21,9 +22,9 @@ export class MessageStream {
   continues(line: string): boolean {
     const head = this.#last?.head;
     if (head === undefined || line.slice(0, head.length) !== head) return false;
-    const end = line.lastIndexOf('"}');
-    TAIL.lastIndex = end;
-    const delta = TAIL.test(line) ? parseJson(line.slice(head.length, end + 1)) : undefined;
+    REST.lastIndex = head.length;
+    const literal = REST.exec(line)?.[1];
+    const delta = literal === undefined ? undefined : parseJson(literal);
     if (typeof delta !== "string") return false;
     this.#show(delta);
     return true;

@@ -15,7 +15,7 @@ import type { World } from "./world.ts";
 
 type ItemFact = Extract<Fact, { type: "output" | "exit" | "item.end" | "rerun" | "watch" | "marker" }>;
 
-const INFO = Object.keys(sessionInfoSchema.shape).filter((key) => key !== "agent");
+const INFO = new Set(Object.keys(sessionInfoSchema.shape).filter((key) => key !== "agent"));
 
 /** What still counts while an agent replays history that the session already holds. */
 const NOT_HISTORY: ReadonlySet<Fact["type"]> = new Set(["history", "info", "diagnostic", "request", "request.end"]);

@@ -1,11 +1,20 @@
-import { type Fact, factSchemas } from "../contract/fact.ts";
+import { type Fact, type FactOf, factSchemas } from "../contract/fact.ts";
 import { wire } from "../contract/wire.ts";
 import { messageOf } from "../model/errors.ts";
 
 const readers = new Map(Object.entries(factSchemas).map(([type, schema]) => [type, wire(schema)]));
 
+const isIdOrAbsent = (id: unknown): boolean => id === undefined || typeof id === "string";
+
+/** Most facts are deltas, which are worth knowing without the schema. Any that this doesn't know goes to the schema. */
+function isPlainDelta({ id, kind, delta, thread, turn, after }: FactOf<"text">): boolean {
+  const isText = typeof id === "string" && typeof delta === "string" && (kind === "assistant" || kind === "reasoning");
+  return isText && after === undefined && isIdOrAbsent(thread) && isIdOrAbsent(turn);
+}
+
 /** What is wrong with a fact, if anything. An adapter may be anyone's, and written in plain JavaScript. */
 export function faultOf(fact: Fact): string | undefined {
+  if (fact?.type === "text" && isPlainDelta(fact)) return undefined;
   const read = readers.get(fact?.type);
   if (!read) return `unknown fact type ${String(fact?.type)}`;
   try {

@@ -17,9 +17,9 @@ const MACHINE_OWNED = ["output", "stderr", "exitCode", "truncated", "threadId"];
 export const SETTABLE = Object.fromEntries(
   Object.entries(itemFields).map(([kind, { shape }]) => {
     const own = Object.keys(shape).filter((key) => kind === "tool" || !MACHINE_OWNED.includes(key));
-    return [kind, [...own, ...Object.keys(sharedFields)]];
+    return [kind, new Set([...own, ...Object.keys(sharedFields)])];
   }),
-) as Record<Item["kind"], string[]>;
+) as Record<Item["kind"], Set<string>>;
 
 function blank(kind: Item["kind"], id: string, startedAt: number): Item {
   const status = "running";

@@ -10,12 +10,13 @@ import type { World } from "./world.ts";
 export function changes<Patch extends object>(
   current: object | undefined,
   next: object,
-  keys: readonly string[],
+  keys: ReadonlySet<string>,
 ): Patch | undefined {
   let patch: Record<string, unknown> | undefined;
-  for (const key of keys) {
+  for (const key in next) {
     const value = (next as Record<string, unknown>)[key];
-    if (value === undefined || sameJson(value, (current as Record<string, unknown> | undefined)?.[key])) continue;
+    if (value === undefined || !keys.has(key)) continue;
+    if (current && sameJson(value, (current as Record<string, unknown>)[key])) continue;
     patch ??= {};
     // An adapter may go on changing a list that it keeps, such as a plan's steps.
     patch[key] = Array.isArray(value) && key !== "input" ? value.map(copy) : value;
@@ -53,7 +54,7 @@ export function appendToItem(
   world.options.sink.apply(event);
 }
 
-const TURN_DETAIL = ["usage", "error", "stopReason", "model", "checkpoint"] satisfies (keyof TurnDetail)[];
+const TURN_DETAIL = new Set<keyof TurnDetail>(["usage", "error", "stopReason", "model", "checkpoint"]);
 
 export function patchTurn(world: World, turn: TurnRecord, detail: TurnDetail): void {
   const patch = changes<TurnDetail>(turn.detail, detail, TURN_DETAIL);

@@ -8,7 +8,7 @@ import type { ItemRecord, RequestRecord } from "./records.ts";
 import { isRewound } from "./turns.ts";
 import type { World } from "./world.ts";
 
-const FIELDS = Object.keys(requestFields);
+const FIELDS = new Set(Object.keys(requestFields));
 
 function itemOf(world: World, key: string): ItemRecord | undefined {
   const item = world.items.get(key);
