@@ -94,6 +94,13 @@ describe("a bad line", () => {
     expect(run.state.snapshot().diagnostics).toMatchObject([{ code: "invalid_json", frame: 2, line }]);
   });
 
+  test("that the host had to skip is a diagnostic with no line", () => {
+    const run = play().push({ ch: "skip", code: "limit_exceeded", reason: "Too long." });
+    expect(run.state.snapshot().diagnostics).toStrictEqual([
+      { code: "limit_exceeded", message: "Too long.", frame: 1 },
+    ]);
+  });
+
   test("that is huge is kept in part, and the diagnostic says so", () => {
     const [{ line, message }] = play()
       .push({ ch: "out", line: "x".repeat(100_000) })

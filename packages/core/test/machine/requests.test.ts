@@ -63,3 +63,20 @@ test("a turn's end cancels its requests, but not those of background work", () =
   expect(run.state.requests.map(({ title }) => title)).toEqual(["of-command", "of-child"]);
   expect(run.ofType("request.closed")).toMatchObject([{ outcome: "cancelled" }]);
 });
+
+test("a repeat is no event, and can't move a request to another item", () => {
+  const run = inTurn().say(
+    command("a"),
+    command("b"),
+    ask("r"),
+    ask("r"),
+    ask("r", { item: "later" }),
+    ask("s", { item: "a" }),
+  );
+  run.say(ask("s", { item: "b" }), { type: "info", cwd: "/project" });
+  expect([run.events.at(-1).type, run.ofType("request.updated"), run.diagnostics()]).toEqual([
+    "request.opened",
+    [],
+    [],
+  ]);
+});

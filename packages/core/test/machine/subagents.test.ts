@@ -142,6 +142,10 @@ describe("rule 7: the end waits for the feeds", () => {
     expect(released().file("/s", marker("last")).state.idle).toBe(true);
   });
 
+  test("a turn in one thread releases no hold in another", () => {
+    expect(watched().say(end("s"), subagent("other")).status("s")).toBe("running");
+  });
+
   test("a cancel doesn't change an end that was already reported", () => {
     const run = inTurn().say(subagent("s"), watch("s"), end("s"), { type: "cancel" }, endTurn()).quiet("/s");
     expect([run.status("s"), run.outline()]).toEqual(["completed", ["interrupted: p s"]]);
@@ -191,6 +195,15 @@ describe("rule 8: stragglers and new runs", () => {
     expect(run.item("s").summary).toBeUndefined();
   });
 
+  test("an end names a run that has no name yet, and a run that began after its turn is background work", () => {
+    const run = inTurn().say(subagent("s"), end("s", "completed", { run: "1" }), endTurn());
+    expect(run.say(rerun("1")).status("s")).toBe("completed");
+    expect(run.say(rerun("2"), subagent("s", { background: false })).item("s")).toMatchObject({
+      status: "running",
+      background: true,
+    });
+  });
+
   test("news of a later run waits for the end of the one before", () => {
     const run = inTurn().say(
       subagent("s", { run: "1" }),
@@ -236,6 +249,26 @@ describe("rule 9: two feeds, one item", () => {
   test("an item that follows one of an earlier run joins that run", () => {
     const run = background().say(said("a", child), end("s"), rerun("2"), said("b", { ...child, after: "a" }));
     expect(run.outline("s")).toEqual(["completed: a b", "running: "]);
+  });
+
+  test("an item that names its run goes there, first, whatever it follows", () => {
+    const run = background().say(
+      said("a", child),
+      end("s"),
+      rerun("2"),
+      said("c", child),
+      said("b", { ...child, turn: "2", after: "a" }),
+    );
+    expect(run.outline("s")).toEqual(["completed: a", "running: b c"]);
+  });
+
+  test("of two texts as long the first stays, in reasoning too", () => {
+    const thought = (text) => item("reasoning", "r", { text, status: "completed" });
+    expect(inTurn().say(thought("one"), thought("two"), thought("x")).item("r").text).toBe("one");
+  });
+
+  test("a message that ended with its turn still takes its last delta", () => {
+    expect(inTurn().say(delta("m", "a"), endTurn(), delta("m", "b")).item("m").text).toBe("ab");
   });
 
   test("the fuller text stays, in either order, and a late delta adds nothing", () => {

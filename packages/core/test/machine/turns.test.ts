@@ -50,6 +50,29 @@ describe("rule 1: everything ends once", () => {
     expect(run.say(start("b")).outline()).toEqual(["interrupted: ", "failed: "]);
   });
 
+  test("a start with no id joins a running turn, named or not", () => {
+    expect(play().say(start("a"), start(undefined)).outline()).toEqual(["running: "]);
+  });
+
+  test("a new item has every field of its kind, and none of another's", () => {
+    const run = inTurn().say(item("fileChange", "f"), item("compaction", "k"));
+    const shared = { status: "running", startedAt: 0 };
+    expect([run.item("f"), run.item("k")]).toEqual([
+      { id: "f", kind: "fileChange", changes: [], ...shared },
+      { id: "k", kind: "compaction", ...shared },
+    ]);
+  });
+
+  test("an update of one field leaves the others, and what they mean", () => {
+    const run = inTurn().say(
+      command("c", { background: true, untracked: true }),
+      item("notice", "n", { text: "a long one" }),
+    );
+    run.say(command("c", { description: "Watch" }), item("notice", "n", { text: "short" }), endTurn());
+    expect([run.status("c"), run.state.idle, run.item("n").text]).toEqual(["running", true, "short"]);
+    expect(run.say(item("compaction", "k"), item("compaction", "k", { summary: "s" })).status("k")).toBe("running");
+  });
+
   test("an end with no turn at all makes none up", () => {
     expect(play().say(endTurn()).outline()).toEqual([]);
   });
@@ -168,6 +191,25 @@ describe("rule 2: a turn's end ends its items", () => {
     }
   });
 
+  test("a cancelled call stays so when it is updated, and a cancel spares statements and later turns' items", () => {
+    const run = inTurn().say(
+      item("tool", "t"),
+      cancel,
+      item("tool", "t", { title: "new" }),
+      end("t"),
+      item("notice", "n"),
+      prompt("steer"),
+    );
+    run.say(endTurn("completed", { stopReason: "cancelled" }), item("tool", "late", { status: "completed" }));
+    expect(["t", "n", "steer", "late"].map(run.status)).toEqual(["interrupted", "completed", "completed", "completed"]);
+    expect(run.turns()[0].stopReason).toBe("cancelled");
+  });
+
+  test("a child's end doesn't lift the deadline of a cancel, and that deadline doesn't end a wait for a wake", () => {
+    const run = inTurn().say(subagent("s"), cancel, end("s"), { type: "due", withinMs: 20_000 }).wait(10_000);
+    expect([run.outline(), run.state.idle]).toEqual([["interrupted: p s"], false]);
+  });
+
   test("a cancel reaches into foreground subagents", () => {
     const run = inTurn().say(subagent("s"), item("tool", "t", { thread: "s" }), cancel, subagent("late"));
     run.say(item("tool", "u", { thread: "late" }), end("t"), end("u"), end("s"));
@@ -276,6 +318,18 @@ describe("rule 4: closing", () => {
     expect(run.state.error).toBeUndefined();
   });
 
+  test("a turn that completed and only waits for a hold keeps its text completed", () => {
+    const run = inTurn().say(
+      delta("m", "Hi"),
+      subagent("s"),
+      { type: "watch", id: "s", path: "/s" },
+      end("s"),
+      endTurn(),
+    );
+    expect(run.exit().status("m")).toBe("completed");
+    expect(inTurn().say(delta("m", "Hi")).exit().status("m")).toBe("interrupted");
+  });
+
   test("a crash names the exit code and the end of stderr, on the session and on the turn", () => {
     const run = inTurn()
       .push({ ch: "err", line: "x".repeat(10_000) })
@@ -341,6 +395,15 @@ describe("rewinding", () => {
     expect(run.say(said("n"), prompt("t")).outline()).toEqual(["completed: p n", "running: t"]);
   });
 
+  test("ends the running turn first, spares earlier work, and ignores later news of what is gone", () => {
+    const run = inTurn().say(command("c", { background: true }), endTurn(), start("b"), { type: "rewind", count: 1 });
+    expect([run.status("c"), run.endings().at(-1)]).toEqual(["running", "turn-2"]);
+    const { seq } = run.state;
+    expect(run.say(endTurn("failed", { id: "b", model: "x" }), { type: "turn", turn: "b", model: "y" }).state.seq).toBe(
+      seq,
+    );
+  });
+
   test.each([{ count: 0 }, { checkpoint: "unknown" }])("by %j forgets nothing", (to) => {
     expect(
       three()
@@ -370,6 +433,16 @@ describe("usage", () => {
       { inputTokens: 1, outputTokens: 2 },
       { inputTokens: 30, outputTokens: 40 },
     ]);
+  });
+
+  test("a repeat is no event, and zeros that were reported are kept", () => {
+    const zero = { type: "usage", id: "a", usage: { inputTokens: 0, outputTokens: 0, cacheReadTokens: 0 } };
+    expect(inTurn().say(zero, zero).ofType("turn.updated")).toMatchObject([{ patch: { usage: zero.usage } }]);
+    expect(
+      inTurn()
+        .say(spent("a", 0, 0))
+        .turns()[0].usage,
+    ).toEqual({ inputTokens: 0, outputTokens: 0 });
   });
 
   test("a reported total outranks the sum", () => {

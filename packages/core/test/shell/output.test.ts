@@ -72,6 +72,16 @@ describe("rule 12: the echo", () => {
     expect(after("ls", view(["$ l", "s\nREADME.md"], echo)).output).toBe("README.md");
   });
 
+  test("with more in its block is no block of its own, and nor is a part of it", () => {
+    expect(after("ls", view(["$ lsa", "\nb"], echo)).output).toBe("a\nb");
+    expect(after("ls -l", view(["$ ls", "x"], echo)).output).toBe("$ lsx");
+  });
+
+  test("is not resolved where no folder is known, or where a backslash is no separator", () => {
+    expect(running("ls a", { cwd: "" }).say(final("$ ls /a", echo)).item("c").output).toBe("$ ls /a");
+    expect(after("ls a\\b", final("$ ls /project/a\\b\nx", echo)).output).toBe("x");
+  });
+
   test("takes evidence: with none, output that looks like one is kept", () => {
     for (const piece of [append, view, final]) expect(after("ls", piece("$ ls\nx")).output).toBe("$ ls\nx");
   });
@@ -115,6 +125,16 @@ describe("rule 13: nothing is invented", () => {
     expect(after("ls", field, terminal, field, text).exitCode).toBe(3);
   });
 
+  test("an exit while the echo is in doubt gives none of it out", () => {
+    const run = running("ls -l").say(
+      append("$ l", echo),
+      exit("c", 0),
+      exit("c", 0, "terminal"),
+      append("s -l\nok", echo),
+    );
+    expect([run.item("c").output, run.ofType("item.updated").length]).toEqual(["ok", 1]);
+  });
+
   test("a nonzero exit is failed whatever the agent called it, and ends nothing by itself", () => {
     expect(running().say(exit("c", 1)).status("c")).toBe("running");
     expect(after("ls", exit("c", 1)).status).toBe("failed");
@@ -133,6 +153,14 @@ describe("rule 14: output is bounded", () => {
     const full = "x".repeat(256 * 1024);
     expect(after("ls", final(full))).toMatchObject({ output: full, truncated: false });
     expect(after("ls", append("<"), append(full))).toMatchObject({ output: full, truncated: true });
+  });
+
+  test("a huge chunk is never an event, and text that was held back counts too", () => {
+    const run = running("a long command", { maxOutputBytes: 4 }).say(append("0123456789"));
+    expect(run.ofType("item.delta")).toEqual([expect.not.objectContaining({ drop: expect.anything() })]);
+    expect(run.ofType("item.delta")[0].text).toBe("6789");
+    const held = running("a long command", { maxOutputBytes: 4 }).say(append("$ a long", echo), end("c"));
+    expect(held.item("c")).toMatchObject({ output: "long", truncated: true });
   });
 
   test("the cut is on a character boundary", () => {
