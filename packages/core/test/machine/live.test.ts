@@ -33,7 +33,7 @@ describe("files", () => {
     expect(asked.splice(0)).toEqual(["drain /s"]);
     machine.quiet("/s");
     say(watch("s", "/late"));
-    expect(asked.splice(0)).toEqual(["watch /late", "drain /late"]);
+    expect(asked.splice(0)).toEqual(["watch /late", "drain /s", "drain /late"]);
     say({ type: "rerun", id: "s", run: "2" });
     expect(asked).toEqual(["watch /s", "watch /late"]);
   });
