@@ -21,6 +21,6 @@ test("the demo says that its model is scripted, and its subagent outlives the pa
     [false, "completed"],
     [true, "completed"],
   ]);
-  expect(stdout).toContain("all 3 tests pass");
+  expect(events.map(({ text = "" }) => text).join("")).toContain("reported back: all 3 tests pass");
   expect(checkEvents(events)).toEqual([]);
 });
