@@ -18,6 +18,12 @@ export default async function decode(args: string[]): Promise<Row[]> {
     const count = frameCount(large).toLocaleString("en");
     rows.push(atMost(`${name}: ${count} frames to state, against the floor`, ours, least, 2));
     rows.push(atMost(`${name}: the same, against a tenth of the turns`, ours, tenth, 12));
+    // A scripted model's replies are this short. Nearly every frame then starts or ends something.
+    const terse = trafficOf(stream, { ...TURN, deltas: 3, turns: turns * 5 });
+    const [oursTerse = 0, leastTerse = 0] = await race([() => toState(stream, terse), () => floor(terse)]);
+    rows.push(
+      atMost(`${name}: with 3 deltas a message instead of ${TURN.deltas}, against the floor`, oursTerse, leastTerse, 2),
+    );
   }
   return rows;
 }

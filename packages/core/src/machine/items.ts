@@ -68,7 +68,7 @@ function update(world: World, item: ItemRecord, fact: FactOf<"item">): void {
   if (patch.text !== undefined && (current?.kind === "assistant" || current?.kind === "reasoning")) {
     const { text } = patch;
     const fuller = !item.reported || text.length > current.text.length;
-    const grows = fuller && text.startsWith(current.text);
+    const grows = fuller && text.slice(0, current.text.length) === current.text;
     if (grows) appendToItem(world, item, "text", text.slice(current.text.length), 0);
     if (grows || !fuller) delete patch.text;
   }

@@ -82,7 +82,8 @@ export class ShellOutput {
     this.#started = true;
     this.#window = undefined;
     this.truncated = truncated || kept.length < text.length;
-    if (!kept.startsWith(current)) this.target.replace(kept);
+    // On a long text, this is many times quicker than `startsWith`.
+    if (kept.slice(0, current.length) !== current) this.target.replace(kept);
     else if (kept.length > current.length) this.target.append(kept.slice(current.length), 0);
   }
 

@@ -27,7 +27,10 @@ export class TextBuffer {
 
   toString(): string {
     if (this.#dropped > 0) this.#compact();
-    while (this.#joined < this.#pieces.length) this.#tail += this.#pieces[this.#joined++];
+    const pieces = this.#pieces;
+    if (pieces.length === this.#joined + 1) this.#tail += pieces[this.#joined];
+    else this.#tail += pieces.slice(this.#joined).join("");
+    this.#joined = pieces.length;
     return this.#blocks + this.#tail;
   }
 
