@@ -83,6 +83,7 @@ export class Machine {
     if (!frame) return;
     world.frame = frame;
     world.frameNumber++;
+    world.frameDiagnostics = 0;
     if (frame.ch === "file") noteLine(world, frame.path);
   }
 

@@ -18,6 +18,8 @@ import {
 import { Waiting } from "./waiting.ts";
 
 const KEPT_LINE = 64 * 1024;
+/** A line with thousands of faults must not be copied as often. */
+const LINE_COPIES = 10;
 
 /** Where events go, and where the machine reads content back, so that it is held once. */
 export interface EventSink {
@@ -88,6 +90,7 @@ export class World {
 
   frame: Frame | undefined;
   frameNumber = 0;
+  frameDiagnostics = 0;
   /** Frame time, which all deadlines are in. */
   now = 0;
   /** The time that events get. */
@@ -116,7 +119,7 @@ export class World {
 
   diagnose(code: string, message: string): void {
     const { frame } = this;
-    const line = frame && "line" in frame ? frame.line : undefined;
+    const line = frame && "line" in frame && this.frameDiagnostics++ < LINE_COPIES ? frame.line : undefined;
     const cut = line !== undefined && line.length > KEPT_LINE;
     this.emit({
       type: "diagnostic",

@@ -101,6 +101,12 @@ describe("a bad line", () => {
     ]);
   });
 
+  test("with many faults is kept in the first ten diagnostics alone", () => {
+    const faults = times(12, () => ({ type: "diagnostic", code: "odd", message: "" }));
+    const diagnostics = play().say(faults).say(faults).ofType("diagnostic");
+    expect([diagnostics.length, diagnostics.filter(({ diagnostic }) => diagnostic.line).length]).toEqual([24, 20]);
+  });
+
   test("that is huge is kept in part, and the diagnostic says so", () => {
     const [{ line, message }] = play()
       .push({ ch: "out", line: "x".repeat(100_000) })
