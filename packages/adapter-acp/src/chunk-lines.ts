@@ -1,4 +1,4 @@
-import { fieldsOf } from "@turnwise/core/adapter";
+import { fieldsOf, parseJson } from "@turnwise/core/adapter";
 import type { Fields } from "./values.ts";
 
 /** While lines keep missing, only one in this many is studied. */
@@ -6,14 +6,6 @@ const RETRY = 16;
 
 function contentOf(message: unknown): Record<string, unknown> {
   return fieldsOf(fieldsOf(fieldsOf(fieldsOf(message).params).update).content);
-}
-
-function parsed(json: string): unknown {
-  try {
-    return JSON.parse(json);
-  } catch {
-    return undefined;
-  }
 }
 
 /**
@@ -30,7 +22,7 @@ export class ChunkLines {
     const { head, tail, message, content } = this.#known;
     const end = line.length - tail.length;
     if (line.slice(end) !== tail || line.slice(0, head.length) !== head) return undefined;
-    const text = parsed(line.slice(head.length, end));
+    const text = parseJson(line.slice(head.length, end));
     if (typeof text !== "string") return undefined;
     this.#misses = 0;
     content.text = text;
@@ -47,7 +39,7 @@ export class ChunkLines {
     const tail = line.slice(start + literal.length);
     // The same characters may stand elsewhere in the line. Putting others there shows whether this is the text's place.
     const other = text === "a" ? "b" : "a";
-    const message = fieldsOf(parsed(`${head}"${other}"${tail}`));
+    const message = fieldsOf(parseJson(`${head}"${other}"${tail}`));
     const content = contentOf(message);
     if (content.text === other) this.#known = { head, tail, message, content };
   }

@@ -1,6 +1,5 @@
 import type { Usage } from "@turnwise/core";
-import { fieldsOf } from "@turnwise/core/adapter";
-import { integerOf } from "./values.ts";
+import { fieldsOf, integerOf } from "@turnwise/core/adapter";
 
 function countOf(value: unknown): number | undefined {
   const count = integerOf(value);

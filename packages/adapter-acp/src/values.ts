@@ -1,6 +1,2 @@
 /** A part of a message that the protocol leaves to each agent, such as `rawInput`, `rawOutput` or `_meta`. */
 export type Fields = Readonly<Record<string, unknown>>;
-
-export function integerOf(value: unknown): number | undefined {
-  return Number.isSafeInteger(value) ? (value as number) : undefined;
-}

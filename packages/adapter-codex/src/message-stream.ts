@@ -1,4 +1,5 @@
-import { itemId, type Place, parseJson, type Report } from "./report.ts";
+import { parseJson } from "@turnwise/core/adapter";
+import { itemId, type Place, type Report } from "./report.ts";
 import type { Params } from "./rpc.ts";
 import type { Thread } from "./thread.ts";
 import { readDelta } from "./wire.ts";

@@ -1,6 +1,6 @@
 /** What the live decoder and the importer share: places, ids, statuses and failures. */
 import { type ErrorCode, type Failure, type ItemStatus, TurnwiseError } from "@turnwise/core";
-import { type Fact, isRecord } from "@turnwise/core/adapter";
+import { type Fact, isRecord, parseJson } from "@turnwise/core/adapter";
 import type { WireError } from "./wire.ts";
 
 export type Report = (fact: Fact) => void;
@@ -46,15 +46,6 @@ export function tolerating<Value>(report: Report, what: string, read: () => Valu
 export function jsonOf(value: unknown): string | undefined {
   try {
     return value === null ? undefined : JSON.stringify(value);
-  } catch {
-    return undefined;
-  }
-}
-
-/** The value of a JSON text, or `undefined` if it is none. */
-export function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
   } catch {
     return undefined;
   }

@@ -122,10 +122,6 @@ export function recordsOf(value: unknown): Fields[] {
   return listOf(value).filter(isRecord);
 }
 
-export function integerOf(value: unknown): number | undefined {
-  return Number.isSafeInteger(value) ? (value as number) : undefined;
-}
-
 /** An id, or a value for a message. `String` can throw on an object that came from JSON. */
 export function wordOf(value: unknown): string {
   return typeof value === "string" || typeof value === "number" ? String(value) : "?";

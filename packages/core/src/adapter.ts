@@ -8,4 +8,4 @@ export type { Environment, Exit, Host, HostProcess, ProcessSpec } from "./contra
 export type { ImportContext, Importer, Row, TranscriptIdentity } from "./contract/importer.ts";
 export { promptContent } from "./contract/prompt.ts";
 export { parseLine, wire } from "./contract/wire.ts";
-export { fieldsOf, isRecord, listOf, numberOf, stringOf } from "./model/json.ts";
+export { fieldsOf, integerOf, isRecord, listOf, numberOf, parseJson, stringOf } from "./model/json.ts";

@@ -1,10 +1,9 @@
-import { fieldsOf, stringOf } from "@turnwise/core/adapter";
+import { fieldsOf, integerOf, stringOf } from "@turnwise/core/adapter";
 import { textsOf } from "../content.ts";
 import type { Link } from "../link.ts";
 import { ShellOutput } from "../shell/output.ts";
 import { readToolResponse } from "../shell/results.ts";
 import { Terminal } from "../shell/terminal.ts";
-import { integerOf } from "../values.ts";
 import type { ToolCall } from "../wire.ts";
 import { type Call, type CallItem, claudeMeta, type EndStatus } from "./call.ts";
 import { CONTEXT_LINE, commandInTitle, commandOf } from "./command-line.ts";

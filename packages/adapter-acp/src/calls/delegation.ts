@@ -1,10 +1,10 @@
 /** Subagents that show only as a tool call, because the agent has no child sessions or was not asked for them. */
 
-import { fieldsOf, listOf, stringOf } from "@turnwise/core/adapter";
+import { fieldsOf, integerOf, listOf, stringOf } from "@turnwise/core/adapter";
 import { textsOf } from "../content.ts";
 import type { Link } from "../link.ts";
 import { Thread } from "../thread.ts";
-import { type Fields, integerOf } from "../values.ts";
+import type { Fields } from "../values.ts";
 import type { ToolCall } from "../wire.ts";
 import { type Call, type CallItem, claudeMeta, type EndStatus } from "./call.ts";
 import { resultText } from "./tool.ts";

@@ -1,8 +1,8 @@
 /** A call's `rawOutput`, recognized by its shape. */
 
-import { fieldsOf, listOf, stringOf } from "@turnwise/core/adapter";
+import { fieldsOf, integerOf, listOf, stringOf } from "@turnwise/core/adapter";
 import { textsOf } from "../content.ts";
-import { type Fields, integerOf } from "../values.ts";
+import type { Fields } from "../values.ts";
 import { type Reading, readStatusLine, readTags, readToolResult, splitTail } from "./wrappers.ts";
 
 /** What is known of the command besides the result. */

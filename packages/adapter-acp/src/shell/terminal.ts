@@ -1,8 +1,8 @@
 import { LIMITS, TurnwiseError } from "@turnwise/core";
-import { fieldsOf, stringOf } from "@turnwise/core/adapter";
+import { fieldsOf, integerOf, stringOf } from "@turnwise/core/adapter";
 import type { CommandItem } from "../calls/command.ts";
 import type { Thread } from "../thread.ts";
-import { type Fields, integerOf } from "../values.ts";
+import type { Fields } from "../values.ts";
 import type { TerminalUpdate } from "../wire.ts";
 
 /** How much is kept of a terminal that no call has claimed yet, in UTF-16 units. */

@@ -1,7 +1,7 @@
-import { fieldsOf, isRecord, type Row, stringOf } from "@turnwise/core/adapter";
+import { fieldsOf, isRecord, parseJson, type Row, stringOf } from "@turnwise/core/adapter";
 import { readCommand } from "../item-wire.ts";
 import { planOf, reportItem, textOf } from "../items.ts";
-import { itemId, parseJson, type Report, wordOf } from "../report.ts";
+import { itemId, type Report, wordOf } from "../report.ts";
 import { commandOf, endCommand } from "../shell.ts";
 import { changesOfPatch, patchIn, type Result, resultOf } from "./results.ts";
 import { readArgv, readCall } from "./rows.ts";

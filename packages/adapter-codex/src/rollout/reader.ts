@@ -1,8 +1,8 @@
 import { TurnwiseError } from "@turnwise/core";
-import { isRecord, type Row, stringOf } from "@turnwise/core/adapter";
+import { isRecord, parseJson, type Row, stringOf } from "@turnwise/core/adapter";
 import { spawnsOf } from "../history.ts";
 import { headline, reportItem, textOf } from "../items.ts";
-import { failureOf, itemId, jsonOf, parseJson, type Report, wordOf } from "../report.ts";
+import { failureOf, itemId, jsonOf, type Report, wordOf } from "../report.ts";
 import { contextOf, Meter } from "../usage.ts";
 import { ToolCalls } from "./calls.ts";
 import type { Children } from "./children.ts";

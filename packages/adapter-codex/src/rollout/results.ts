@@ -1,7 +1,7 @@
 /** Tool calls and their results in the words that the model saw, which is all that older rollouts keep of them. */
 import type { FileChange } from "@turnwise/core";
-import { diffOfTexts, isRecord, numberOf } from "@turnwise/core/adapter";
-import { type EndStatus, parseJson } from "../report.ts";
+import { diffOfTexts, integerOf, isRecord, parseJson } from "@turnwise/core/adapter";
+import type { EndStatus } from "../report.ts";
 import { isCut } from "../shell.ts";
 
 const HEADER =
@@ -45,7 +45,7 @@ export function resultOf(text: string): Result {
     return {
       output: json.output,
       truncated: isCut(json.output),
-      exitCode: Number.isSafeInteger(code) ? numberOf(code) : undefined,
+      exitCode: integerOf(code),
     };
   }
   if (ABORTED.test(text)) return { status: "interrupted" };

@@ -2,8 +2,8 @@
  * Takes a shell tool's result apart. Real output can imitate every wrapper, so each is removed once, and only where a
  * field of the result, or what streamed before it, shows that the agent added it.
  */
-import { fieldsOf } from "@turnwise/core/adapter";
-import { type Fields, integerOf } from "../wire.ts";
+import { fieldsOf, integerOf } from "@turnwise/core/adapter";
+import type { Fields } from "../wire.ts";
 
 /** What a result says of a command. */
 export interface ShellOutcome {

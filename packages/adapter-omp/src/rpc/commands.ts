@@ -4,13 +4,14 @@ import {
   type CommandOf,
   type DecoderContext,
   fieldsOf,
+  integerOf,
   promptContent,
   stringOf,
 } from "@turnwise/core/adapter";
 import { entryOf } from "../checkpoint.ts";
 import type { Conversation } from "../conversation/conversation.ts";
 import { failureOf } from "../failure.ts";
-import { type Fields, integerOf, type Response, recordsOf, wordOf } from "../wire.ts";
+import { type Fields, type Response, recordsOf, wordOf } from "../wire.ts";
 import type { Dialogs } from "./dialogs.ts";
 import type { Settings } from "./settings.ts";
 import type { Turns } from "./turns.ts";

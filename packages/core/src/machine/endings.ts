@@ -29,6 +29,10 @@ function beginHold(world: World, item: ItemRecord, until?: string): Hold {
   return { expiresAt: world.after(MAX_HOLD_MS), foreground: !item.background, until };
 }
 
+function stillDraining(world: World, item: ItemRecord, drain: Hold): boolean {
+  return drain.expiresAt > world.now && !isDrained(item, drain);
+}
+
 /** Ends an item whose end was reported, as soon as nothing holds it. */
 export function holdOrEnd(world: World, item: ItemRecord, until: string | undefined): void {
   if (item.hold) item.hold.until ??= until;
@@ -42,7 +46,7 @@ export function holdOrEnd(world: World, item: ItemRecord, until: string | undefi
 
 export function settleItem(world: World, item: ItemRecord): void {
   const drain = item.feeds && world.draining.get(item);
-  if (drain && (drain.expiresAt <= world.now || isDrained(item, drain))) world.draining.delete(item);
+  if (drain && !stillDraining(world, item, drain)) world.draining.delete(item);
   if (item.status !== "running" || !item.reported) return;
   if (!item.hold || (isDrained(item, item.hold) && !item.child?.running?.holds)) release(world, item);
 }
@@ -73,7 +77,7 @@ export function endItem(world: World, item: ItemRecord, unreported: EndStatus): 
   if (item.hold?.foreground) item.turn.holds--;
   if (item.hold) world.held.delete(item);
   const drain = item.feeds && (item.hold ?? beginHold(world, item));
-  if (drain && drain.expiresAt > world.now && !isDrained(item, drain)) world.draining.set(item, drain);
+  if (drain && stillDraining(world, item, drain)) world.draining.set(item, drain);
   item.hold = undefined;
   item.status = status;
   item.turn.running.delete(item);

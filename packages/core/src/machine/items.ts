@@ -8,15 +8,14 @@ import { appendToItem, changes, patchItem } from "./patches.ts";
 import type { ItemRecord } from "./records.ts";
 import { linkRequests } from "./requests.ts";
 import { noteReport, STATEMENTS } from "./status.ts";
-import { isRewound, nameTurn, openTurn, spare } from "./turns.ts";
+import { isRewound, nameTurn, openTurn, spare, unlessRewound } from "./turns.ts";
 import type { World } from "./world.ts";
 
 type Ending = Pick<FactOf<"item.end">, "id" | "survived" | "until" | "run" | "error">;
 
 /** The item that a fact is about. If there is none yet, the fact waits for it. */
 export function findItem(world: World, fact: Fact & { id: string }): ItemRecord | undefined {
-  const item = world.items.get(fact.id) ?? world.wait("item", fact.id, fact);
-  return item && isRewound(item.turn) ? undefined : item;
+  return unlessRewound(world.items.get(fact.id) ?? world.wait("item", fact.id, fact));
 }
 
 export function hasKind(world: World, item: ItemRecord, kind: ItemRecord["kind"]): boolean {

@@ -6,7 +6,7 @@ import { markRunning } from "./endings.ts";
 import { changes } from "./patches.ts";
 import { ItemRecord, ThreadRecord, type TurnRecord } from "./records.ts";
 import { isText } from "./status.ts";
-import { findTurn, isRewound, openTurn } from "./turns.ts";
+import { findTurn, openTurn, unlessRewound } from "./turns.ts";
 import type { World } from "./world.ts";
 
 type ItemFact = FactOf<"item"> | FactOf<"text">;
@@ -62,9 +62,9 @@ export function placeItem(world: World, fact: ItemFact): ItemRecord | undefined 
     typeof fact.after === "string" && !after
       ? world.wait("item", fact.after, fact)
       : after && fact.turn === undefined && after.turn.thread.owner
-        ? after.turn
+        ? unlessRewound(after)?.turn
         : findTurn(world, fact);
-  if (!turn || isRewound(turn)) {
+  if (!turn) {
     world.unplaced.set(fact.id, fact);
     return undefined;
   }

@@ -5,22 +5,17 @@ import { type Outcome, type Request, requestFields } from "../model/request.ts";
 import { release, revise } from "./endings.ts";
 import { changes } from "./patches.ts";
 import type { ItemRecord, RequestRecord } from "./records.ts";
-import { isRewound } from "./turns.ts";
+import { unlessRewound } from "./turns.ts";
 import type { World } from "./world.ts";
 
 const FIELDS = new Set(Object.keys(requestFields));
-
-function itemOf(world: World, key: string): ItemRecord | undefined {
-  const item = world.items.get(key);
-  return item && isRewound(item.turn) ? undefined : item;
-}
 
 export function putRequest(world: World, fact: FactOf<"request">): void {
   const known = world.requests.get(fact.id);
   if (known) {
     if (known.itemKey !== undefined || fact.item === undefined) return;
     known.itemKey = fact.item;
-    const item = itemOf(world, fact.item);
+    const item = unlessRewound(world.items.get(fact.item));
     if (known.outcome) enforce(world, fact.item, known.outcome);
     else if (item) attach(world, known, item);
   } else if (world.pending.size < LIMITS.pendingRequests) open(world, fact);
@@ -32,7 +27,7 @@ export function putRequest(world: World, fact: FactOf<"request">): void {
 }
 
 function open(world: World, fact: FactOf<"request">): void {
-  const item = fact.item === undefined ? undefined : itemOf(world, fact.item);
+  const item = fact.item === undefined ? undefined : unlessRewound(world.items.get(fact.item));
   // A request is shown at once even if its thread is unknown, because the agent waits for it.
   const thread = item?.turn.thread ?? (fact.thread === undefined ? world.root : world.threads.get(fact.thread));
   const request = {
@@ -72,7 +67,7 @@ function attach(world: World, record: RequestRecord, item: ItemRecord): void {
 
 function enforce(world: World, itemKey: string, outcome: Outcome): void {
   if (outcome !== "denied" && outcome !== "cancelled") return;
-  const item = itemOf(world, itemKey);
+  const item = unlessRewound(world.items.get(itemKey));
   if (!item) world.verdicts.set(itemKey, outcome);
   else if (outcome === "cancelled") item.cancelled ||= !item.reported;
   else {

@@ -54,6 +54,11 @@ export function isRewound(turn: TurnRecord): boolean {
   return turn.thread.owner ? isRewound(turn.thread.owner.turn) : turn.rewound;
 }
 
+/** A rewound item is gone, as far as any fact is concerned. */
+export function unlessRewound(item: ItemRecord | undefined): ItemRecord | undefined {
+  return item && isRewound(item.turn) ? undefined : item;
+}
+
 export function startTurn(world: World, { id, origin }: FactOf<"turn.start">): void {
   if (id !== undefined && world.root.turns.has(id)) return;
   const turn = liveTurn(world);

@@ -28,6 +28,20 @@ export function numberOf(value: unknown): number | undefined {
   return Number.isFinite(value) ? (value as number) : undefined;
 }
 
+/** An unchecked value, if it is a safe integer. */
+export function integerOf(value: unknown): number | undefined {
+  return Number.isSafeInteger(value) ? (value as number) : undefined;
+}
+
+/** The value of a text, or `undefined` if it is no JSON. */
+export function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
 function fits(value: unknown, depth: number): boolean {
   if (typeof value !== "object" || value === null) return typeof value !== "bigint" && typeof value !== "function";
   return depth > 0 && Object.values(value).every((child) => fits(child, depth - 1));
