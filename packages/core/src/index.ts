@@ -29,8 +29,8 @@ export {
   type Snapshot,
   snapshotSchema,
 } from "./model/session.ts";
-export type { Prompt, PromptOptions, Session, SessionSource } from "./model/session-api.ts";
 export { ROOT_THREAD, type Thread, type Turn, turnSchema, type Usage } from "./model/thread.ts";
 export { parseRecording, type Recording, type RecordingHeader } from "./recording/format.ts";
 export { createPlayer, type Player, type ReplayOptions, replay } from "./recording/replay.ts";
+export type { Prompt, PromptOptions, Session, SessionSource } from "./session/api.ts";
 export { type Listener, SessionState, type StateOptions } from "./state/state.ts";

@@ -1,5 +1,5 @@
-export type { Journal, JournalRequest, JournalSink } from "./node/journal.ts";
-export { createStore } from "./store/create-store.ts";
+export { type ImportOptions, type ImportProgress, type ImportResult, importTranscript } from "./import/import.ts";
+export { createStore } from "./storage/create-store.ts";
 export type {
   Change,
   Lease,
@@ -10,9 +10,9 @@ export type {
   SessionRow,
   StoreDriver,
   StoredPart,
-} from "./store/driver.ts";
-export { type ImportOptions, type ImportProgress, type ImportResult, importTranscript } from "./store/import/import.ts";
-export { openJournal } from "./store/open-journal.ts";
+} from "./storage/driver.ts";
+export type { Journal, JournalRequest, JournalSink } from "./storage/journal.ts";
+export { openJournal } from "./storage/open-journal.ts";
 export type {
   EventsOptions,
   FollowOptions,
@@ -25,4 +25,4 @@ export type {
   Store,
   StoredPrompt,
   StoreOptions,
-} from "./store/store.ts";
+} from "./storage/store.ts";

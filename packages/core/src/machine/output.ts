@@ -2,9 +2,9 @@
 import type { FactOf } from "../contract/fact.ts";
 import type { ItemOf } from "../model/item.ts";
 import { LIMITS } from "../model/limits.ts";
-import { type OutputTarget, ShellOutput } from "../shell/output.ts";
 import { appendToItem, patchItem } from "./patches.ts";
 import type { ItemRecord } from "./records.ts";
+import { type OutputTarget, ShellOutput } from "./shell/output.ts";
 import type { World } from "./world.ts";
 
 const RANK = { text: 0, field: 1, terminal: 2 };

@@ -2,7 +2,7 @@
 import type { EndStatus, ImagePart, Item, ItemStatus } from "../model/item.ts";
 import type { Outcome, Request } from "../model/request.ts";
 import type { Turn, TurnDetail, TurnEnd, Usage } from "../model/thread.ts";
-import type { ShellOutput } from "../shell/output.ts";
+import type { ShellOutput } from "./shell/output.ts";
 
 export class ThreadRecord {
   last: TurnRecord | undefined;

@@ -1,10 +1,10 @@
 import type { EventSink } from "../machine/world.ts";
 import type { Failure } from "../model/errors.ts";
 import type { Snapshot } from "../model/session.ts";
+import type { Driver } from "../session/driver.ts";
 import { SessionState } from "../state/state.ts";
-import { openJournal } from "../store/open-journal.ts";
-import { closingEvents } from "../store/recovery.ts";
-import type { Driver } from "./driver.ts";
+import { openJournal } from "../storage/open-journal.ts";
+import { closingEvents } from "../storage/recovery.ts";
 import type { SessionOptions } from "./options.ts";
 
 /** The way from the machine to the subscribers: straight, or through a store. */

@@ -6,7 +6,7 @@ import { type AgentOptions, agentOptionsSchema } from "../model/options.ts";
 import type { Answer, Request, RequestOption } from "../model/request.ts";
 import type { Capability } from "../model/session.ts";
 import type { Listener } from "../state/state.ts";
-import type { Store } from "../store/store.ts";
+import type { Store } from "../storage/store.ts";
 
 /** A handler's word on a request: the kind of option to pick, a whole answer, or nothing to leave it pending. */
 export type Decision = Exclude<RequestOption["kind"], "answer"> | Answer | undefined;

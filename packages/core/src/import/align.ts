@@ -1,5 +1,5 @@
 /** Matches the root turns of a stored session with those that its transcript has now. */
-import type { Turn } from "../../model/thread.ts";
+import type { Turn } from "../model/thread.ts";
 import type { Stored } from "./stored.ts";
 
 /** An agent writes a prompt down a moment before it tells the host that it has taken it. */

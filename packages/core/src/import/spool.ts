@@ -2,11 +2,11 @@ import { randomUUID } from "node:crypto";
 import { closeSync, openSync, readSync, unlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import type { EventOf, SessionEvent } from "../../model/event.ts";
-import type { Item } from "../../model/item.ts";
-import type { Snapshot } from "../../model/session.ts";
-import { SessionState } from "../../state/state.ts";
-import { type Revision, revise } from "../parts.ts";
+import type { EventOf, SessionEvent } from "../model/event.ts";
+import type { Item } from "../model/item.ts";
+import type { Snapshot } from "../model/session.ts";
+import { SessionState } from "../state/state.ts";
+import { type Revision, revise } from "../storage/parts.ts";
 
 const PROMPT_LENGTH = 200;
 

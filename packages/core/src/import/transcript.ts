@@ -3,6 +3,8 @@ import { readdir } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import type { Fact } from "../contract/fact.ts";
 import type { ImportContext, Importer, Row, TranscriptIdentity } from "../contract/importer.ts";
+import { fileLines } from "../host/file-lines.ts";
+import { type Line, TOO_LONG, TOO_LONG_REASON } from "../host/lines.ts";
 import { faultOf } from "../machine/check-fact.ts";
 import { Machine } from "../machine/machine.ts";
 import { initialInfo } from "../machine/pipeline.ts";
@@ -11,8 +13,6 @@ import { messageOf, TurnwiseError } from "../model/errors.ts";
 import { isRecord } from "../model/json.ts";
 import type { ReplayOptions } from "../recording/replay.ts";
 import { SessionState } from "../state/state.ts";
-import { fileLines } from "./file-lines.ts";
-import { type Line, TOO_LONG, TOO_LONG_REASON } from "./lines.ts";
 
 const FIRST_LINES = 50;
 /** How many facts may wait for the first `time`, which dates the session's start. */

@@ -1,9 +1,9 @@
 import type { Snapshot } from "../model/session.ts";
-import type { Journal, JournalRequest, JournalSink } from "../node/journal.ts";
 import { type Claim, checkAgent, claimNew, claimStored } from "./claim.ts";
 import { readEvents } from "./follow.ts";
 import { GroupCommit } from "./group-commit.ts";
 import { newHead, notFound } from "./head.ts";
+import type { Journal, JournalRequest, JournalSink } from "./journal.ts";
 import { readPage, readSnapshot } from "./page.ts";
 import { closingEvents, readHead, settle } from "./recovery.ts";
 import type { Store } from "./store.ts";

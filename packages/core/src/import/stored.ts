@@ -1,10 +1,10 @@
 import { isDeepStrictEqual } from "node:util";
-import type { Snapshot } from "../../model/session.ts";
-import type { StoreDriver } from "../driver.ts";
-import type { Head } from "../head.ts";
-import { assemble } from "../page.ts";
-import { END, type Placed } from "../parts.ts";
-import { readView } from "../view.ts";
+import type { Snapshot } from "../model/session.ts";
+import type { StoreDriver } from "../storage/driver.ts";
+import type { Head } from "../storage/head.ts";
+import { assemble } from "../storage/page.ts";
+import { END, type Placed } from "../storage/parts.ts";
+import { readView } from "../storage/view.ts";
 import { outlineOf, type Spool } from "./spool.ts";
 
 const ROWS_PER_READ = 200;

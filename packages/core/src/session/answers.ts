@@ -1,7 +1,7 @@
 /** From what an app says about a request to what an adapter can send. */
 import { TurnwiseError } from "../model/errors.ts";
 import type { Answer, Request, RequestOption } from "../model/request.ts";
-import type { Decision } from "./options.ts";
+import type { Decision } from "../node/options.ts";
 
 function invalid(message: string): never {
   throw new TurnwiseError("invalid_argument", message);

@@ -1,8 +1,8 @@
 import { TurnwiseError } from "../model/errors.ts";
 import type { Request } from "../model/request.ts";
-import type { Session } from "../model/session-api.ts";
+import type { SessionOptions } from "../node/options.ts";
 import { answerOf } from "./answers.ts";
-import type { SessionOptions } from "./options.ts";
+import type { Session } from "./api.ts";
 
 /** Answers a session's requests with the app's `onApproval` and `onQuestion`. */
 export function attachHandlers(session: Session, options: SessionOptions): void {

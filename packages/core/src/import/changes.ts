@@ -1,7 +1,7 @@
-import type { Unstamped } from "../../model/event.ts";
-import type { EndStatus, Item } from "../../model/item.ts";
-import type { SessionInfo, Snapshot } from "../../model/session.ts";
-import { ROOT_THREAD, type Turn, type TurnEnd } from "../../model/thread.ts";
+import type { Unstamped } from "../model/event.ts";
+import type { EndStatus, Item } from "../model/item.ts";
+import type { SessionInfo, Snapshot } from "../model/session.ts";
+import { ROOT_THREAD, type Turn, type TurnEnd } from "../model/thread.ts";
 import { align } from "./align.ts";
 import type { Spool } from "./spool.ts";
 import { differing, type Stored } from "./stored.ts";

@@ -1,4 +1,4 @@
-import type { FactOf } from "../contract/fact.ts";
+import type { FactOf } from "../../contract/fact.ts";
 import { EchoFilter } from "./echo.ts";
 import { tailOf, Window } from "./tail.ts";
 

@@ -1,7 +1,7 @@
 import { type Failure, failureOf, TurnwiseError } from "../model/errors.ts";
 import type { SessionEvent } from "../model/event.ts";
-import type { JournalSink } from "../node/journal.ts";
 import type { Claim } from "./claim.ts";
+import type { JournalSink } from "./journal.ts";
 import { disown } from "./recovery.ts";
 import { Batch } from "./writer.ts";
 

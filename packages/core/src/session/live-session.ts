@@ -6,12 +6,12 @@ import type { SessionEvent } from "../model/event.ts";
 import { promptPartSchema } from "../model/item.ts";
 import { type Answer, answerSchema } from "../model/request.ts";
 import type { Capability, Snapshot } from "../model/session.ts";
-import type { Prompt, PromptOptions, Session } from "../model/session-api.ts";
 import type { Turn } from "../model/thread.ts";
+import { checked, need } from "../node/options.ts";
 import type { Listener, SessionState } from "../state/state.ts";
 import { chosenOption } from "./answers.ts";
+import type { Prompt, PromptOptions, Session } from "./api.ts";
 import type { Driver } from "./driver.ts";
-import { checked, need } from "./options.ts";
 import { PromptQueue } from "./prompt-queue.ts";
 
 /** A session whose agent this process drives. */

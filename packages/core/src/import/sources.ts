@@ -1,9 +1,9 @@
 /** Tells, without reading them, that the files of an import are as they were. */
 import { createHash } from "node:crypto";
 import { statSync } from "node:fs";
-import type { ImportContext, Importer } from "../../contract/importer.ts";
-import { listRowFiles } from "../../node/transcript.ts";
-import type { Source } from "../head.ts";
+import type { ImportContext, Importer } from "../contract/importer.ts";
+import type { Source } from "../storage/head.ts";
+import { listRowFiles } from "./transcript.ts";
 
 function markOfFile(path: string): string {
   try {

@@ -8,13 +8,13 @@ import type { Command } from "../contract/command.ts";
 import type { FactOf } from "../contract/fact.ts";
 import type { Frame, Signal } from "../contract/frame.ts";
 import type { Host } from "../contract/host.ts";
+import { Tails } from "../host/tails.ts";
 import { Machine } from "../machine/machine.ts";
 import { Pipeline } from "../machine/pipeline.ts";
 import type { MachineOptions } from "../machine/world.ts";
 import { errorOf, type Failure, failureOf, messageOf } from "../model/errors.ts";
 import type { AgentOptions } from "../model/options.ts";
-import type { Recorder } from "./recorder.ts";
-import { Tails } from "./tails.ts";
+import type { Recorder } from "../node/recorder.ts";
 
 const CLOSED: Failure = { code: "session_closed", message: "The session is closed." };
 

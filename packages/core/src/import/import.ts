@@ -1,10 +1,10 @@
 import { readdir, stat } from "node:fs/promises";
 import { join, resolve } from "node:path";
-import type { Importer } from "../../contract/importer.ts";
-import { type Failure, failureOf, messageOf, TurnwiseError } from "../../model/errors.ts";
-import { requireTranscript, type Transcript } from "../../node/transcript.ts";
-import type { Store } from "../store.ts";
+import type { Importer } from "../contract/importer.ts";
+import { type Failure, failureOf, messageOf, TurnwiseError } from "../model/errors.ts";
+import type { Store } from "../storage/store.ts";
 import { type Imported, importFile } from "./import-file.ts";
+import { requireTranscript, type Transcript } from "./transcript.ts";
 
 /** What became of one file. Only a folder's files are ever `ignored` (no transcript, or a subagent's) or `failed`. */
 export type ImportResult = Imported | { path: string; outcome: "ignored" | "failed"; error: Failure };

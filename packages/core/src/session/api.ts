@@ -1,10 +1,10 @@
 import type { AgentSession } from "../contract/command.ts";
+import type { SessionEvent } from "../model/event.ts";
+import type { PromptPart } from "../model/item.ts";
+import type { Answer } from "../model/request.ts";
+import type { Snapshot } from "../model/session.ts";
+import type { Turn } from "../model/thread.ts";
 import type { Listener, SessionState } from "../state/state.ts";
-import type { SessionEvent } from "./event.ts";
-import type { PromptPart } from "./item.ts";
-import type { Answer } from "./request.ts";
-import type { Snapshot } from "./session.ts";
-import type { Turn } from "./thread.ts";
 
 /** Text, or text and images. */
 export type Prompt = string | PromptPart[];
