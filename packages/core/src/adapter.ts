@@ -1,5 +1,14 @@
-export type { Adapter, ConnectContext, Connection, Decoder, DecoderContext, Launch } from "./contract/adapter.ts";
-export type { Command, CommandOf } from "./contract/command.ts";
+export type {
+  Adapter,
+  ConnectContext,
+  Connection,
+  Decoder,
+  DecoderContext,
+  Launch,
+  SessionContext,
+  ToolDefinition,
+} from "./contract/adapter.ts";
+export type { Command, CommandOf, Response } from "./contract/command.ts";
 export type { Fact, FactOf } from "./contract/fact.ts";
 export type { Frame, LineFrame, Signal } from "./contract/frame.ts";
 export type { Environment, Exit, Host, HostProcess, ProcessSpec } from "./contract/host.ts";

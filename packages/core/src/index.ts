@@ -1,9 +1,11 @@
 export type { Adapter } from "./contract/adapter.ts";
 export type { AgentSession } from "./contract/command.ts";
 export type { Frame } from "./contract/frame.ts";
+export type { Policy, PolicyCall, Verdict } from "./contract/policy.ts";
 export { type ErrorCode, type Failure, TurnwiseError } from "./model/errors.ts";
 export { type EventOf, eventSchema, type SessionEvent } from "./model/event.ts";
 export {
+  type Citation,
   type FileChange,
   type ImagePart,
   type Item,
@@ -15,11 +17,15 @@ export {
   type PromptPart,
   promptPartSchema,
 } from "./model/item.ts";
+export type { JsonSchema } from "./model/json.ts";
 export { LIMITS } from "./model/limits.ts";
 export type { AgentOptions, McpServer } from "./model/options.ts";
 export { type Answer, answerSchema, type Question, type Request, type RequestOption } from "./model/request.ts";
 export {
+  type Budget,
+  CALL_KINDS,
   CAPABILITIES,
+  type CallKind,
   type Capability,
   type ConfigOption,
   type Diagnostic,
@@ -28,6 +34,8 @@ export {
   type SlashCommand,
   type Snapshot,
   snapshotSchema,
+  type Totals,
+  type UnsentPrompt,
 } from "./model/session.ts";
 export { ROOT_THREAD, type Thread, type Turn, turnSchema, type Usage } from "./model/thread.ts";
 export { parseRecording, type Recording, type RecordingHeader } from "./recording/format.ts";

@@ -1,12 +1,36 @@
+import type { JsonSchema } from "../model/json.ts";
 import type { AgentOptions } from "../model/options.ts";
-import type { Capability } from "../model/session.ts";
-import type { Command } from "./command.ts";
+import type { CallKind, Capability, UnsentPrompt } from "../model/session.ts";
+import type { Turn } from "../model/thread.ts";
+import type { Command, Response } from "./command.ts";
 import type { Fact } from "./fact.ts";
 import type { Frame, Signal } from "./frame.ts";
 import type { Environment, Host } from "./host.ts";
 
+/** One of the app's tools, as an agent is told of it. */
+export interface ToolDefinition {
+  name: string;
+  description: string;
+  inputSchema: JsonSchema;
+}
+
+/** What a live session asks of an adapter beside the options. A replay has none of it. */
+export interface SessionContext {
+  /** Only for an adapter whose `native` has `tools`. Offer them to the agent, and report each call as a `tool.call`. */
+  readonly tools?: readonly ToolDefinition[];
+  /** The session has a policy. Have the agent wait at every call of the `policyKinds`, and report a `policy.check`. */
+  readonly policy?: boolean;
+  /** The session is only read for its info, and closed. Call no model, and leave nothing in the agent's files. */
+  readonly probing?: boolean;
+  /**
+   * What a reopened or forked session shows of the conversation that is being resumed. Where the agent holds something
+   * else, as after a kill, correct the agent or report `prompt.lost` and `prompt.found`, before `ready`.
+   */
+  readonly previous?: { readonly turns: readonly Turn[]; readonly unsent: readonly UnsentPrompt[] };
+}
+
 /** What a decoder is told, and its only ways to act. */
-export interface DecoderContext {
+export interface DecoderContext extends SessionContext {
   readonly cwd: string;
   /** The app's options. Empty in a replay, so use them for what you write, never for what a frame means. */
   readonly options: AgentOptions;
@@ -29,6 +53,18 @@ export interface Decoder {
   decode(frame: Frame): void;
   /** Writes the lines for a command. What this throws rejects the app's call. */
   encode(command: Command): void;
+  /** Writes the answer to a `tool.call` or `policy.check`. Each gets one, unless the agent withdrew it or is gone. */
+  respond?(response: Response): void;
+  /**
+   * Asks the agent to give back a prompt or steer that it has not taken, by its command's id. Report `prompt.refused`
+   * if it does. If it takes the prompt all the same, the runtime interrupts that turn.
+   */
+  recall?(id: string): void;
+  /**
+   * The app is closing the session, and the running turn is already marked as cancelled. Write what the agent needs in
+   * order to stop at once and stay resumable, and report `closed`. The agent is ended then, or after 3 s without it.
+   */
+  close?(): void;
 }
 
 /** An agent's program, for {@link ConnectContext.spawn}. */
@@ -44,12 +80,15 @@ export interface Launch {
 }
 
 /** What an adapter gets to reach its agent with. */
-export interface ConnectContext {
+export interface ConnectContext extends SessionContext {
   readonly cwd: string;
   readonly options: AgentOptions;
   /** The session's whole environment. Never put it in a fact or a line. */
   readonly env: Environment;
+  /** What is spawned through it is ended with the session, or when `connect` fails. */
   readonly host: Host;
+  /** Aborts when the session has closed, or opening it was given up. */
+  readonly signal?: AbortSignal;
   /** Connects to a child process over stdio. Most adapters return this as it is. */
   spawn(launch: Launch): Promise<Connection>;
   /** For a connection of your own: reports a line from the agent, and at last its `exit`. */
@@ -63,6 +102,7 @@ export interface Connection {
   readonly pid?: number;
   /** The agent's own folders. A `watch` fact for a file outside them is refused, through links too. */
   readonly folders?: string[];
+  /** A throw, or a rejection of the promise that it may return, closes the session with that cause. */
   write(line: string): void;
   /** Does the I/O that the decoder asked for, and gives the lines to write back. */
   serve?(request: unknown): Promise<string[]>;
@@ -82,6 +122,16 @@ export interface Adapter {
   readonly options?: Record<string, unknown>;
   /** All that the agent may be able to do. An `info` fact narrows it for one session. */
   readonly capabilities: readonly Capability[];
+  /**
+   * What the agent does by its own mechanism. The runtime supplies the rest: tools as an entry of `mcpServers` named
+   * `app`, and an output schema and context as text parts of the prompt.
+   */
+  readonly native?: readonly ("tools" | "output" | "context")[];
+  /**
+   * The kinds of call that the agent can be made to show before they run, whatever its mode and settings, as a
+   * `policy.check` or as an approval. An `info` fact narrows it for one session.
+   */
+  readonly policyKinds?: readonly CallKind[];
   connect(context: ConnectContext): Promise<Connection>;
   createDecoder(context: DecoderContext): Decoder;
 }

@@ -10,10 +10,15 @@ import * as z from "zod";
 import { failureSchema } from "../model/errors.ts";
 import { endStatusSchema, imageSchema, itemFields, sharedFields } from "../model/item.ts";
 import { outcomeSchema, requestFields } from "../model/request.ts";
-import { sessionInfoSchema } from "../model/session.ts";
+import { runtimeInfoSchema, sessionInfoSchema } from "../model/session.ts";
 import { turnDetailSchema, turnEndSchema, usageSchema } from "../model/thread.ts";
 
 const id = z.string();
+
+const NOT_REPORTED = Object.fromEntries(["agent", ...Object.keys(runtimeInfoSchema.shape)].map((key) => [key, true]));
+export const reportedInfoSchema = sessionInfoSchema
+  .omit(NOT_REPORTED as Record<"agent" | keyof typeof runtimeInfoSchema.shape, true>)
+  .partial();
 
 const inTurn = {
   thread: id.optional(),
@@ -60,7 +65,7 @@ const itemFactSchema = z.discriminatedUnion("kind", [
   /** For a child's task. What the host sent comes through `prompt.sent`. */
   z.object({ ...item, kind: z.literal("user"), ...itemFields.user.partial().shape }),
   /** `text` is the whole text, and replaces what was streamed. Of two that came with a status, the longer stays. */
-  z.object({ ...item, kind: z.enum(["assistant", "reasoning"]), text: z.string().optional() }),
+  z.object({ ...item, kind: z.enum(["assistant", "reasoning"]), ...itemFields.assistant.partial().shape }),
   z.object({
     ...item,
     kind: z.literal("command"),
@@ -88,9 +93,11 @@ export const factSchemas = {
   /** The handshake is over, and prompts may be sent. Report the session's capabilities first, if they vary. */
   ready: z.object({ type: z.literal("ready") }),
   /** Replaces the given fields of the session's info. */
-  info: z.object({ type: z.literal("info"), ...sessionInfoSchema.omit({ agent: true }).partial().shape }),
+  info: z.object({ type: z.literal("info"), ...reportedInfoSchema.shape }),
   /** The session can't go on. It closes with this error, and the agent is ended. */
   fatal: z.object({ type: z.literal("fatal"), error: failureSchema }),
+  /** What `Decoder.close` began is done, and the agent may be ended. */
+  closed: z.object({ type: z.literal("closed") }),
   /** Something in this frame was not understood. The machine adds the frame's number and line. */
   diagnostic: z.object({ type: z.literal("diagnostic"), code: z.string(), message: z.string() }),
   /** Settles the app's command of this id. An id that nobody waits for is ignored. */
@@ -104,8 +111,15 @@ export const factSchemas = {
   "prompt.sent": z.object({ type: z.literal("prompt.sent"), ...prompt }),
   /** The agent began on the prompt. It becomes a user item in the running turn, or else opens a turn of its own. */
   "prompt.taken": z.object({ type: z.literal("prompt.taken"), id }),
-  /** No turn will take the prompt. Ignored if one has. */
+  /** No turn will take the prompt, and the agent doesn't hold it. It stays as unsent. Ignored if a turn has taken it. */
   "prompt.refused": z.object({ type: z.literal("prompt.refused"), id, error: failureSchema }),
+  /**
+   * The resumed agent lacks this user item of `previous.turns`, whose id this is. The prompt goes back among the unsent
+   * ones, and its turn is removed if it was the last and the prompt opened it. Report the latest first.
+   */
+  "prompt.lost": z.object({ type: z.literal("prompt.lost"), id }),
+  /** The resumed agent holds this prompt of `previous.unsent`, whose id this is. It gets an interrupted turn. */
+  "prompt.found": z.object({ type: z.literal("prompt.found"), id, checkpoint: z.string().optional() }),
 
   /**
    * Opens a root turn. If one is running that has no `id` yet, this names it instead; one with another `id` is
@@ -121,8 +135,11 @@ export const factSchemas = {
     status: turnEndSchema,
     ...turnDetailSchema.shape,
   }),
-  /** What one model call spent. A turn's usage is the sum over `id`s, each counted once, at its largest. */
-  usage: z.object({ type: z.literal("usage"), ...inTurn, id, usage: usageSchema }),
+  /**
+   * What one model call spent. A turn's usage is the sum over `id`s, each counted once, at its largest. Report it as
+   * soon as it is known, since budgets are checked then. `model` defaults to the turn's.
+   */
+  usage: z.object({ type: z.literal("usage"), ...inTurn, id, usage: usageSchema, model: z.string().optional() }),
   /** Report it from the `in` frame of an interrupt. The running root turn and its calls will end as interrupted. */
   cancel: z.object({ type: z.literal("cancel") }),
   /** The agent is about to start a turn by itself. The session is not idle until it has, or `withinMs` have passed. */
@@ -189,7 +206,33 @@ export const factSchemas = {
    * Report it from the `in` frame of an answer, or when the agent withdraws the request (`cancelled`). Whatever the
    * agent says later, the item is then `declined` if denied and `interrupted` if cancelled.
    */
-  "request.end": z.object({ type: z.literal("request.end"), id, outcome: outcomeSchema }),
+  "request.end": z.object({
+    type: z.literal("request.end"),
+    id,
+    outcome: outcomeSchema,
+    /** A denial's reason, and a question's answers by its id, where the line holds them. They go on the item. */
+    message: z.string().optional(),
+    answers: z.record(z.string(), z.array(z.string())).optional(),
+  }),
+
+  /**
+   * The agent calls one of the app's tools, and waits for a `tool.result`. `item` is the call's `tool` item, which has
+   * the tool's plain name and the server `app`. A replay runs nothing.
+   */
+  "tool.call": z.object({
+    type: z.literal("tool.call"),
+    id,
+    name: z.string(),
+    input: z.unknown(),
+    item: id.optional(),
+  }),
+  /**
+   * The agent is about to make the call that this item shows, and waits for a `policy.verdict`. Report the item first,
+   * with all that it will do: its command, its changes, or its `reads`, `fetches` and `input`.
+   */
+  "policy.check": z.object({ type: z.literal("policy.check"), id, item: id }),
+  /** The agent no longer waits for the `tool.call` or `policy.check` of this id. */
+  withdrawn: z.object({ type: z.literal("withdrawn"), id }),
 };
 
 /** The fact of one type, such as `FactOf<"output">`. */

@@ -1,6 +1,6 @@
 /** Hands each fact about the conversation to the step that owns it. */
-import type { Fact } from "../contract/fact.ts";
-import { type SessionInfo, sessionInfoSchema } from "../model/session.ts";
+import { type Fact, reportedInfoSchema } from "../contract/fact.ts";
+import type { SessionInfo } from "../model/session.ts";
 import { revise, settleItem } from "./endings.ts";
 import { addFeed } from "./feeds.ts";
 import { addText, endReported, findItem, hasKind, putItem, rerun } from "./items.ts";
@@ -15,7 +15,7 @@ import type { World } from "./world.ts";
 
 type ItemFact = Extract<Fact, { type: "output" | "exit" | "item.end" | "rerun" | "watch" | "marker" }>;
 
-const INFO = new Set(Object.keys(sessionInfoSchema.shape).filter((key) => key !== "agent"));
+const INFO = new Set(Object.keys(reportedInfoSchema.shape));
 
 /** What still counts while an agent replays history that the session already holds. */
 const NOT_HISTORY: ReadonlySet<Fact["type"]> = new Set(["history", "info", "diagnostic", "request", "request.end"]);

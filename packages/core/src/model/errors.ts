@@ -21,9 +21,21 @@ export type ErrorCode =
   | "store_error"
   | "owner_lost"
   | "adapter_error"
+  | "invalid_output"
+  | "budget_exceeded"
   | (string & {});
 
-export const failureSchema = z.object({ code: z.string() as z.ZodType<ErrorCode, ErrorCode>, message: z.string() });
+export const failureSchema = z.object({
+  code: z.string() as z.ZodType<ErrorCode, ErrorCode>,
+  message: z.string(),
+  /**
+   * A finer cause than `code`. These mean the same for every agent: `context_full`, `output_limit`, `usage_limit`,
+   * `overloaded`, `network`, `refusal`, `bad_request` and `server_error`. Any other is the agent's own word.
+   */
+  kind: z.string().optional(),
+  /** The HTTP status that the model's provider answered with. */
+  status: z.number().optional(),
+});
 /** A failure as data: why a turn failed or a session closed. */
 export type Failure = z.infer<typeof failureSchema>;
 

@@ -3,7 +3,7 @@ import { failureSchema } from "./errors.ts";
 import { endStatusSchema, itemPatchSchema, itemSchema } from "./item.ts";
 import { outcomeSchema, requestSchema } from "./request.ts";
 import { diagnosticSchema, queuedPromptSchema, sessionInfoSchema } from "./session.ts";
-import { turnDetailSchema, turnEndSchema, turnSchema } from "./thread.ts";
+import { turnDetailSchema, turnEndSchema, turnNotesSchema, turnSchema } from "./thread.ts";
 
 const stamp = { seq: z.number().int(), at: z.number() };
 const inTurn = { ...stamp, threadId: z.string(), turnId: z.string() };
@@ -12,7 +12,13 @@ const onItem = { ...inTurn, itemId: z.string() };
 /** Checks a {@link SessionEvent}. */
 export const eventSchema = z.discriminatedUnion("type", [
   /** The first event, which also adds the root thread. It comes again when a stored session is resumed. */
-  z.object({ type: z.literal("session.opened"), ...stamp, info: sessionInfoSchema }),
+  z.object({
+    type: z.literal("session.opened"),
+    ...stamp,
+    info: sessionInfoSchema,
+    /** Another conversation with an agent begins here, so `info` replaces the earlier one and is not merged over it. */
+    handOver: z.boolean().optional(),
+  }),
   z.object({ type: z.literal("session.updated"), ...stamp, patch: sessionInfoSchema.partial() }),
   /** Work began, or all of it ended, background work and queued prompts included. */
   z.object({ type: z.literal("session.activity"), ...stamp, idle: z.boolean() }),
@@ -27,7 +33,11 @@ export const eventSchema = z.discriminatedUnion("type", [
   z.object({
     type: z.literal("turn.updated"),
     ...inTurn,
-    patch: turnDetailSchema.extend({ status: turnEndSchema.optional(), endedAt: z.number().optional() }),
+    patch: turnDetailSchema.extend({
+      ...turnNotesSchema.shape,
+      status: turnEndSchema.optional(),
+      endedAt: z.number().optional(),
+    }),
   }),
   z.object({ type: z.literal("turn.ended"), ...inTurn, status: turnEndSchema }),
   /** The thread's last turns are gone, with their items and the threads of their subagents. */
@@ -49,16 +59,27 @@ export const eventSchema = z.discriminatedUnion("type", [
 
   z.object({ type: z.literal("request.opened"), ...stamp, request: requestSchema }),
   z.object({ type: z.literal("request.updated"), ...stamp, request: requestSchema }),
-  z.object({ type: z.literal("request.closed"), ...stamp, requestId: z.string(), outcome: outcomeSchema }),
+  z.object({
+    type: z.literal("request.closed"),
+    ...stamp,
+    requestId: z.string(),
+    outcome: outcomeSchema,
+    /** Who answered, if the answer named them. */
+    user: z.string().optional(),
+  }),
 
   z.object({ type: z.literal("prompt.queued"), ...stamp, prompt: queuedPromptSchema }),
-  /** Either `turnId` took the prompt, or `error` says why no turn did. */
+  /** A steer was written to the agent, which has not taken it into its turn yet. */
+  z.object({ type: z.literal("prompt.held"), ...stamp, promptId: z.string() }),
+  /** The prompt leaves the queue, or the unsent ones. Either `turnId` took it, or `error` says why no turn did. */
   z.object({
     type: z.literal("prompt.dequeued"),
     ...stamp,
     promptId: z.string(),
     turnId: z.string().optional(),
     error: failureSchema.optional(),
+    /** The app did not withdraw it, so it is kept among the unsent prompts. */
+    unsent: z.boolean().optional(),
   }),
 
   z.object({ type: z.literal("diagnostic"), ...stamp, diagnostic: diagnosticSchema }),

@@ -33,10 +33,33 @@ const planStepSchema = z.object({ text: z.string(), status: z.enum(["pending", "
 /** One entry of a to-do list. */
 export type PlanStep = z.infer<typeof planStepSchema>;
 
+const citationSchema = z.object({
+  url: z.string().optional(),
+  title: z.string().optional(),
+  /** The words that are cited. */
+  text: z.string().optional(),
+});
+/** A source that a message or a result names. */
+export type Citation = z.infer<typeof citationSchema>;
+
+export const verdictSchema = z.object({
+  decision: z.enum(["allow", "deny"]),
+  /** `policy`, or `app` for an answer to an approval. */
+  by: z.enum(["policy", "app"]),
+  /** The `user` of that answer. */
+  user: z.string().optional(),
+  reason: z.string().optional(),
+});
+
 /** The fields of each kind of item, apart from those that all share. */
 export const itemFields = {
   user: z.object({ text: z.string(), attachments: z.array(imageSchema).optional() }),
-  assistant: z.object({ text: z.string() }),
+  assistant: z.object({
+    text: z.string(),
+    /** A note on how the work is going, and not an answer. */
+    progress: z.boolean().optional(),
+    citations: z.array(citationSchema).optional(),
+  }),
   reasoning: z.object({ text: z.string() }),
   command: z.object({
     command: z.string(),
@@ -51,7 +74,11 @@ export const itemFields = {
     cwd: z.string().optional(),
     description: z.string().optional(),
   }),
-  fileChange: z.object({ changes: z.array(fileChangeSchema) }),
+  fileChange: z.object({
+    changes: z.array(fileChangeSchema),
+    /** The changes are held for review, and the files are as they were. */
+    staged: z.boolean().optional(),
+  }),
   subagent: z.object({
     description: z.string(),
     background: z.boolean(),
@@ -66,8 +93,18 @@ export const itemFields = {
     server: z.string().optional(),
     title: z.string().optional(),
     input: opaqueSchema.optional(),
+    /** The result's text. A result of any other shape is here as JSON. */
     output: z.string().optional(),
+    /** The images in the result. */
+    images: z.array(imageSchema).optional(),
+    citations: z.array(citationSchema).optional(),
     background: z.boolean().optional(),
+    /** The files that the call reads, or the folders that it lists or searches. A relative path is below `cwd`. */
+    reads: z.array(z.string()).optional(),
+    /** The URLs that the call fetches. Empty for a web search. */
+    fetches: z.array(z.string()).optional(),
+    /** What the call asked a person, and what they answered. A secret answer is left out. */
+    questions: z.array(z.object({ text: z.string(), answers: z.array(z.string()).optional() })).optional(),
   }),
   plan: z.object({
     steps: z.array(planStepSchema),
@@ -84,10 +121,16 @@ export const itemFields = {
 };
 
 export const sharedFields = {
-  /** Why the item failed or was declined, in the agent's words. */
+  /** Why the item failed or was declined. */
   error: z.string().optional(),
   /** The agent will never report this item's end, so don't draw a spinner. `idle()` doesn't wait for it. */
   untracked: z.boolean().optional(),
+  /** The call has ended, and the agent doesn't tell whether it worked. Don't draw it as a success. */
+  resultUnknown: z.boolean().optional(),
+  /** The call ran with other input than the item shows, as when one of the agent's hooks rewrote it. */
+  inputChanged: z.boolean().optional(),
+  /** The agent took this item back, and a later one stands in its place. */
+  superseded: z.boolean().optional(),
   extras: extrasSchema.optional(),
 };
 
@@ -98,6 +141,8 @@ const base = {
   /** Milliseconds since the epoch, like every time in the model. */
   startedAt: z.number(),
   endedAt: z.number().optional(),
+  /** What a policy decided, or the app where the session has a policy or the answer has a reason or a user. */
+  verdict: verdictSchema.optional(),
   ...sharedFields,
 };
 
@@ -124,6 +169,7 @@ export const itemPatchSchema = z
   .object({
     status: base.status,
     endedAt: base.endedAt,
+    verdict: base.verdict,
     ...sharedFields,
     ...Object.assign({}, ...Object.values(itemFields).map((fields) => fields.shape)),
   })

@@ -1,6 +1,9 @@
 import * as z from "zod";
 import { LIMITS } from "./limits.ts";
 
+/** A JSON Schema, as an object. */
+export type JsonSchema = Record<string, unknown>;
+
 /** Whether `value` is a plain JSON object. */
 export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value);

@@ -20,6 +20,12 @@ export const agentOptionsSchema = z.strictObject({
   resume: z.string().optional(),
   /** With `resume`: continue in a copy, and leave the earlier conversation as it is. */
   fork: z.boolean().optional(),
+  /** `none` leaves out the user's and the repository's settings for the agent: hooks, MCP servers and permissions. */
+  settings: z.literal("none").optional(),
+  /** Asks the agent to show its reasoning, which some hide by default. */
+  reasoning: z.boolean().optional(),
+  /** A prompt is only text: `@path` reads no file, and `/name` runs no command. */
+  literalPrompts: z.boolean().optional(),
 });
 /** The options that an adapter passes on to its agent. Each needs the capability of the same name. */
 export type AgentOptions = z.infer<typeof agentOptionsSchema>;

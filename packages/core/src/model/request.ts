@@ -21,6 +21,8 @@ const questionSchema = z.object({
   freeText: z.boolean(),
   /** The question may be left out of the answer. */
   optional: z.boolean().optional(),
+  /** The answer is a secret: hide it as it is typed. It is never stored or recorded. */
+  secret: z.boolean().optional(),
 });
 /** One thing that the agent asks a person. */
 export type Question = z.infer<typeof questionSchema>;
@@ -35,6 +37,14 @@ export const requestFields = {
   input: opaqueSchema.optional(),
   options: z.array(optionSchema).min(1),
   questions: z.array(questionSchema).optional(),
+  /** The MCP server whose tool or form this is. */
+  server: z.string().optional(),
+  /** Only a person may allow this. A policy can deny it, and never allows it. */
+  needsPerson: z.boolean().optional(),
+  /** The agent advises against it, so don't preselect an option that allows. */
+  defaultDeny: z.boolean().optional(),
+  /** The agent works on without the answer, and the request outlasts its turn. */
+  nonBlocking: z.boolean().optional(),
 };
 
 export const requestSchema = z.object({
@@ -57,8 +67,10 @@ export const answerSchema = z.strictObject({
   optionId: z.string().optional(),
   /** Runs the call with this input instead. Needs the `updatedInput` capability. */
   updatedInput: opaqueSchema.optional(),
-  /** Tells the agent why, where its protocol has room for a reason. */
+  /** Why. A denial's reason is kept on the item, and the agent hears it if it has the `denyMessage` capability. */
   message: z.string().optional(),
+  /** Who gave the answer, for the log. The agent doesn't hear it. */
+  user: z.string().optional(),
   /** The chosen labels or typed text, by question id. */
   answers: z.record(z.string(), z.array(z.string())).optional(),
 });

@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { failureSchema } from "./errors.ts";
 import { itemSchema } from "./item.ts";
+import { opaqueSchema } from "./json.ts";
 
 export const usageSchema = z.object({
   /** All input, cached tokens included. */
@@ -20,6 +21,8 @@ export type TurnEnd = z.infer<typeof turnEndSchema>;
 
 export const turnDetailSchema = z.object({
   usage: usageSchema.optional(),
+  /** `usage` by the model that spent it, advisors and compactions included, where more than one did. */
+  usageByModel: z.record(z.string(), usageSchema).optional(),
   error: failureSchema.optional(),
   /** Why the turn ended, in the agent's own word. */
   stopReason: z.string().optional(),
@@ -28,6 +31,29 @@ export const turnDetailSchema = z.object({
   checkpoint: z.string().optional(),
 });
 export type TurnDetail = z.infer<typeof turnDetailSchema>;
+
+/** What the runtime adds to a turn. No adapter reports these. */
+export const turnNotesSchema = z.object({
+  /** The checked answer to a prompt that had an `output` schema. */
+  output: opaqueSchema.optional(),
+  /** Each time that the agent was asked again for a valid answer, which to the agent is a turn of its own. */
+  retries: z.array(z.object({ checkpoint: z.string().optional() })).optional(),
+  /** The agent that ran the turn, in a session that has had more than one. */
+  agent: z.string().optional(),
+  /** What changed on disk, where that is tracked. */
+  changes: z
+    .object({
+      files: z.number(),
+      linesAdded: z.number(),
+      linesRemoved: z.number(),
+      /** The files that were too large to track. */
+      skipped: z.array(z.string()).optional(),
+      /** The changes have been taken back. */
+      undone: z.boolean().optional(),
+    })
+    .optional(),
+});
+export type TurnNotes = z.infer<typeof turnNotesSchema>;
 
 /** Checks a {@link Turn}. */
 export const turnSchema = z.object({
@@ -38,10 +64,23 @@ export const turnSchema = z.object({
   startedAt: z.number(),
   endedAt: z.number().optional(),
   ...turnDetailSchema.shape,
+  ...turnNotesSchema.shape,
   items: z.array(itemSchema),
+  /** The last answer among `items`, or `""`. It is read from them, and so is not in the turn's JSON. */
+  text: z.string().optional(),
 });
 /** One stretch of an agent's work. */
 export type Turn = z.infer<typeof turnSchema>;
+
+function lastAnswer(this: Turn): string {
+  const messages = this.items.filter((item) => item.kind === "assistant").filter((item) => !item.superseded);
+  return (messages.findLast((item) => !item.progress) ?? messages.at(-1))?.text ?? "";
+}
+
+/** Gives a turn its `text`. */
+export function withText(turn: Turn): Turn {
+  return Object.defineProperty(turn, "text", { get: lastAnswer, configurable: true });
+}
 
 export const threadSchema = z.object({
   id: z.string(),

@@ -1,7 +1,7 @@
 /** The state's mutable tree. Each node caches its immutable view until it, or something below it, changes. */
 import type { EventOf } from "../model/event.ts";
 import type { Item } from "../model/item.ts";
-import type { Thread, Turn } from "../model/thread.ts";
+import { type Thread, type Turn, withText } from "../model/thread.ts";
 import { TextBuffer } from "./text-buffer.ts";
 
 type TextField = EventOf<"item.delta">["field"];
@@ -44,7 +44,7 @@ export class TurnNode {
   }
 
   view(): Turn {
-    this.#view ??= { ...this.fields, items: this.items.map((item) => item.view()) };
+    this.#view ??= withText({ ...this.fields, items: this.items.map((item) => item.view()) });
     return this.#view;
   }
 }

@@ -2,11 +2,12 @@ import { type Failure, TurnwiseError } from "../model/errors.ts";
 import type { EventOf, SessionEvent } from "../model/event.ts";
 import type { Item } from "../model/item.ts";
 import type { Request } from "../model/request.ts";
-import type { Diagnostic, QueuedPrompt, SessionInfo, Snapshot } from "../model/session.ts";
+import type { Diagnostic, QueuedPrompt, SessionInfo, Snapshot, UnsentPrompt } from "../model/session.ts";
 import { ROOT_THREAD, type Thread, type Turn } from "../model/thread.ts";
 import { EventIterator } from "./event-iterator.ts";
 import { Listeners } from "./listeners.ts";
 import { ItemNode, ThreadNode, TurnNode } from "./nodes.ts";
+import { PromptLists } from "./prompt-lists.ts";
 
 const KEPT_DIAGNOSTICS = 100;
 
@@ -36,9 +37,8 @@ export class SessionState {
   readonly #turns = new Map<string, TurnNode>();
   readonly #items = new Map<string, ItemNode>();
   readonly #requests = new Map<string, Request>();
-  readonly #queue = new Map<string, QueuedPrompt>();
+  readonly #prompts = new PromptLists();
   #requestList: Request[] | undefined;
-  #queueList: QueuedPrompt[] | undefined;
   #snapshot: Snapshot | undefined;
   readonly #onListenerError: (error: unknown) => void;
   readonly #listeners: Listeners<SessionEvent>;
@@ -83,8 +83,12 @@ export class SessionState {
 
   /** The prompts that no turn has taken yet. */
   get queue(): QueuedPrompt[] {
-    this.#queueList ??= [...this.#queue.values()];
-    return this.#queueList;
+    return this.#prompts.queue;
+  }
+
+  /** The prompts that no turn took, until the app sends or withdraws them. */
+  get unsent(): UnsentPrompt[] {
+    return this.#prompts.unsent;
   }
 
   thread(id: string = ROOT_THREAD): Thread | undefined {
@@ -109,6 +113,7 @@ export class SessionState {
       threads: Array.from(this.#threads.values(), (thread) => thread.view()),
       requests: this.requests,
       queue: this.queue,
+      ...(this.unsent.length > 0 && { unsent: this.unsent }),
       diagnostics: this.#diagnostics,
     };
     return this.#snapshot;
@@ -138,8 +143,8 @@ export class SessionState {
 
   /** Replaces all content, as when earlier history has been loaded. Listeners stay. */
   restore(snapshot: Snapshot): void {
-    for (const map of [this.#threads, this.#turns, this.#items, this.#requests, this.#queue]) map.clear();
-    this.#requestList = this.#queueList = this.#snapshot = undefined;
+    for (const map of [this.#threads, this.#turns, this.#items, this.#requests]) map.clear();
+    this.#requestList = this.#snapshot = undefined;
     this.#restore(snapshot);
     this.#restoreListeners.emit();
   }
@@ -208,17 +213,14 @@ export class SessionState {
         this.#requestList = undefined;
         break;
       case "prompt.queued":
-        this.#queue.set(event.prompt.id, event.prompt);
-        this.#queueList = undefined;
-        break;
+      case "prompt.held":
       case "prompt.dequeued":
-        this.#queue.delete(event.promptId);
-        this.#queueList = undefined;
+        this.#prompts.apply(event);
         break;
       case "session.opened":
         this.#status = "open";
         this.#error = undefined;
-        this.#info = { ...this.#info, ...event.info };
+        this.#info = event.handOver ? event.info : { ...this.#info, ...event.info };
         break;
       case "session.updated":
         this.#info = { ...this.#info, ...event.patch };
@@ -293,7 +295,7 @@ export class SessionState {
     this.#info = snapshot.info;
     this.#diagnostics = snapshot.diagnostics;
     for (const request of snapshot.requests) this.#requests.set(request.id, request);
-    for (const prompt of snapshot.queue) this.#queue.set(prompt.id, prompt);
+    this.#prompts.restore(snapshot);
     for (const { id, parentItemId, turns } of snapshot.threads) {
       this.#threads.set(id, new ThreadNode(id, parentItemId));
       for (const { items, ...fields } of turns) {

@@ -1,5 +1,5 @@
-import type { Snapshot } from "../model/session.ts";
-import { ROOT_THREAD, type Thread, type Turn } from "../model/thread.ts";
+import type { Snapshot, UnsentPrompt } from "../model/session.ts";
+import { ROOT_THREAD, type Thread, type Turn, withText } from "../model/thread.ts";
 import type { Head } from "./head.ts";
 import { abridge, byPosition, END, keyOf, type Part, type Placed } from "./parts.ts";
 import type { Page } from "./store.ts";
@@ -93,10 +93,11 @@ export function assemble(head: Head, sorted: Placed[]): Snapshot {
   };
   const threads = new Map([[ROOT_THREAD, root]]);
   const turns = new Map<string, Turn>();
+  const unsent: UnsentPrompt[] = [];
   for (const { part } of sorted) {
     if (part.kind === "item") turns.get(part.turnId)?.items.push(part.item);
     else if (part.kind === "turn") {
-      const turn = { ...part.turn, items: [] };
+      const turn = withText({ ...part.turn, items: [] });
       turns.set(turn.id, turn);
       threads.get(part.threadId)?.turns.push(turn);
     } else if (part.kind === "thread") {
@@ -106,7 +107,12 @@ export function assemble(head: Head, sorted: Placed[]): Snapshot {
     } else if (part.kind === "info") snapshot.info = part.info;
     else if (part.kind === "request") snapshot.requests.push(part.request);
     else if (part.kind === "diagnostic") snapshot.diagnostics.push(part.diagnostic);
-    else if (part.kind === "prompt" && part.queued) snapshot.queue.push(part.queued);
+    else if (part.kind === "prompt" && part.queued) {
+      const { queued, error } = part;
+      if (error) unsent.push({ id: queued.id, parts: queued.parts, error });
+      else snapshot.queue.push(queued);
+    }
   }
+  if (unsent.length > 0) snapshot.unsent = unsent;
   return snapshot;
 }

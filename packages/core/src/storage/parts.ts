@@ -21,7 +21,7 @@ export type Part =
   /** `seq` is the last event that `item` includes. `bytes`, the size of the whole output, marks an abridged item. */
   | { kind: "item"; threadId: string; turnId: string; item: Item; seq: number; bytes?: number }
   | { kind: "request"; request: Request }
-  /** `seq` is that of its `prompt.queued`, and `queued` is there until it leaves the queue. */
+  /** `seq` is that of its `prompt.queued`, and `queued` is there while it is queued or, with `error`, unsent. */
   | { kind: "prompt"; seq: number; queued?: QueuedPrompt; turnId?: string; error?: Failure }
   | { kind: "diagnostic"; diagnostic: Diagnostic };
 export type PartOf<Kind extends Part["kind"]> = Extract<Part, { kind: Kind }>;

@@ -79,11 +79,18 @@ function addTurn(head: Head, cache: PartCache, event: EventOf<"turn.started">): 
 
 function patchInfo(head: Head, cache: PartCache, event: SessionEvent, patch: Partial<SessionInfo>): void {
   const { agent, cwd } = head.summary;
-  const known = cache.get("info")?.part.info ?? { agent, cwd, capabilities: [], configOptions: [], slashCommands: [] };
+  const kept = event.type === "session.opened" && event.handOver ? undefined : cache.get("info")?.part.info;
+  const known = kept ?? { agent, cwd, capabilities: [], configOptions: [], slashCommands: [] };
   const info = { ...known, ...defined(patch) };
   add(cache, event, "", { kind: "info", info });
   const { agentSessionId, title, resumeToken } = info;
-  Object.assign(head.summary, { cwd: info.cwd, agentSessionId, title, resumable: resumeToken !== undefined });
+  Object.assign(head.summary, {
+    agent: info.agent,
+    cwd: info.cwd,
+    agentSessionId,
+    title,
+    resumable: resumeToken !== undefined,
+  });
   if (head.borrowedToken !== resumeToken) head.borrowedToken = undefined;
 }
 
@@ -136,10 +143,18 @@ export function project(head: Head, cache: PartCache, event: SessionEvent): void
     case "prompt.queued":
       add(cache, event, event.prompt.id, { kind: "prompt", seq: event.seq, queued: event.prompt });
       break;
+    case "prompt.held": {
+      const entry = cache.get("prompt", event.promptId);
+      if (!entry?.part.queued || entry.part.error) break;
+      entry.part.queued = { ...entry.part.queued, held: true };
+      cache.touch(entry);
+      break;
+    }
     case "prompt.dequeued": {
       const entry = cache.get("prompt", event.promptId);
       if (!entry) break;
-      entry.part = { kind: "prompt", seq: entry.part.seq, turnId: event.turnId, error: event.error };
+      const queued = event.unsent && event.error ? entry.part.queued : undefined;
+      entry.part = { kind: "prompt", seq: entry.part.seq, queued, turnId: event.turnId, error: event.error };
       cache.touch(entry);
       break;
     }

@@ -13,7 +13,8 @@ export function closingEvents(snapshot: Snapshot, at: number, error?: Failure): 
   const refusal = { code: "session_closed", message: "The session closed before a turn took this prompt." };
   const events: Unstamped[] = [];
   for (const { id } of snapshot.requests) events.push({ type: "request.closed", requestId: id, outcome: "cancelled" });
-  for (const { id } of snapshot.queue) events.push({ type: "prompt.dequeued", promptId: id, error: refusal });
+  for (const { id } of snapshot.queue)
+    events.push({ type: "prompt.dequeued", promptId: id, error: error ?? refusal, unsent: true });
   for (const { id: threadId, turns } of snapshot.threads.toReversed()) {
     for (const turn of turns) {
       const ending = { threadId, turnId: turn.id, status: "interrupted" as const };
