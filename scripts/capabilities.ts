@@ -29,10 +29,15 @@ const MEANINGS: Record<Capability, string> = {
   mcpServers: "The `mcpServers` option gives the session MCP servers.",
   resume: "The `resume` option continues an earlier session.",
   fork: "With `fork`, `resume` continues in a copy.",
+  settings: "`settings: \"none\"` leaves out the user's and the repository's settings for the agent.",
+  reasoning: "The `reasoning` option has the agent show reasoning that it would hide.",
+  literalPrompts: "With `literalPrompts`, `@path` in a prompt reads no file and `/name` runs no command.",
+  tools: "The `tools` option gives the agent tools that run in the app's process.",
   images: "A prompt can hold images.",
   steer: "`steer()` adds a message to the running turn.",
   interrupt: "`interrupt()` ends the running turn.",
   updatedInput: "An approval's answer can change the call's input.",
+  denyMessage: "The model hears the `message` of a denial.",
   setOption: "`setOption()` changes a setting in mid-session.",
   stop: "`stop()` ends one subagent or background command.",
   compact: "`compact()` has the agent summarize its context.",
@@ -42,6 +47,7 @@ const MEANINGS: Record<Capability, string> = {
   questions: "The agent can ask the user a question.",
   subagents: "Subagents appear as items with threads of their own.",
   usage: "Turns report their tokens.",
+  cost: "The agent reports what the session has cost, in dollars.",
 };
 
 /** No ACP handshake tells these, so the adapter always declares them. Each has the event that shows it in use. */

@@ -33,7 +33,7 @@ async function changeInput(stage: Stage): Promise<void> {
   return session.answer(request.id, { optionId: allow, updatedInput: {} });
 }
 
-const BY_CAPABILITY: Record<Capability, Omit<Entry, "needs">> = {
+const BY_CAPABILITY: Partial<Record<Capability, Omit<Entry, "needs">>> = {
   model: { run: sessionOptions.model, misuse: (stage) => stage.open({ model: "any" }) },
   mode: { run: sessionOptions.mode, misuse: (stage) => stage.open({ mode: "any" }) },
   instructions: { run: sessionOptions.instructions, misuse: (stage) => stage.open({ instructions: "Be brief." }) },
