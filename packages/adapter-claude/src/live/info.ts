@@ -1,9 +1,30 @@
-import { CAPABILITIES, type ConfigOption, type SessionInfo, type Usage } from "@turnwise/core";
+import type { Capability, ConfigOption, SessionInfo, Usage } from "@turnwise/core";
 import type { Report } from "../values.ts";
 import type { Handshake, Init, Result } from "../wire.ts";
 
 /** Claude Code has no request that lists its conversations. */
-export const SUPPORTED = CAPABILITIES.filter((capability) => capability !== "listSessions");
+export const SUPPORTED: readonly Capability[] = [
+  "model",
+  "mode",
+  "instructions",
+  "mcpServers",
+  "resume",
+  "fork",
+  "images",
+  "steer",
+  "interrupt",
+  "updatedInput",
+  "denyMessage",
+  "setOption",
+  "stop",
+  "compact",
+  "rewind",
+  "approvals",
+  "questions",
+  "subagents",
+  "usage",
+  "cost",
+];
 
 const MODES = [
   { value: "default", label: "Ask before acting" },
