@@ -1,8 +1,9 @@
-// Installs the pinned agents that the live tests run: tsx e2e/install.ts [NAME...]
+// Installs the pinned agents that the live tests run, and the types that the ledgers read: tsx e2e/install.ts [NAME...]
 import { spawnSync } from "node:child_process";
 import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { agentsFolder, installAgent, PINNED_AGENTS, type PinnedAgentName, resolveAgent } from "@turnwise/testkit";
+import { installDeclarations } from "./ledger/published.ts";
 
 function installNode(version: string): void {
   const prefix = join(agentsFolder(), "node");
@@ -22,6 +23,7 @@ function installNode(version: string): void {
 
 const names = (process.argv.length > 2 ? process.argv.slice(2) : Object.keys(PINNED_AGENTS)) as PinnedAgentName[];
 try {
+  installDeclarations();
   for (const name of names) {
     await installAgent(name, { onProgress: console.log });
     const { node } = PINNED_AGENTS[name];
