@@ -2,11 +2,14 @@ export { acp } from "./acp.ts";
 export type { AcpOptions } from "./options.ts";
 export {
   claudeAcp,
+  cline,
   codexAcp,
   copilot,
   cursor,
   gemini,
   goose,
+  grok,
+  kimi,
   kiro,
   ompAcp,
   opencode,
@@ -14,4 +17,5 @@ export {
   type PresetName,
   type PresetOptions,
   presets,
+  qwen,
 } from "./presets.ts";

@@ -4,7 +4,19 @@ import type { AcpOptions } from "./options.ts";
 
 /** The adapter name of an agent that has a preset. */
 export type PresetName =
-  "gemini" | "opencode" | "claude-acp" | "codex-acp" | "omp-acp" | "copilot" | "cursor" | "goose" | "kiro";
+  | "gemini"
+  | "opencode"
+  | "claude-acp"
+  | "codex-acp"
+  | "omp-acp"
+  | "copilot"
+  | "cursor"
+  | "goose"
+  | "kiro"
+  | "qwen"
+  | "cline"
+  | "kimi"
+  | "grok";
 
 /** How one known agent is started. It is a valid argument of {@link acp}. */
 export interface Preset extends AcpOptions {
@@ -84,6 +96,34 @@ export const presets: Readonly<Record<PresetName, Readonly<Preset>>> = {
     args: ["acp"],
     install: "see https://kiro.dev/cli",
   },
+  qwen: {
+    name: "qwen",
+    title: "Qwen Code",
+    command: "qwen",
+    args: ["--acp"],
+    install: "npm install -g @qwen-code/qwen-code",
+  },
+  cline: {
+    name: "cline",
+    title: "Cline",
+    command: "cline",
+    args: ["--acp"],
+    install: "npm install -g cline",
+  },
+  kimi: {
+    name: "kimi",
+    title: "Kimi Code",
+    command: "kimi",
+    args: ["acp"],
+    install: "npm install -g @moonshot-ai/kimi-code",
+  },
+  grok: {
+    name: "grok",
+    title: "Grok Build",
+    command: "grok",
+    args: ["agent", "stdio"],
+    install: "npm install -g @xai-official/grok",
+  },
 };
 
 function launch(preset: Preset, { command = preset.command, args = [], ...options }: PresetOptions = {}): Adapter {
@@ -133,4 +173,24 @@ export function goose(options?: PresetOptions): Adapter {
 /** Kiro CLI. */
 export function kiro(options?: PresetOptions): Adapter {
   return launch(presets.kiro, options);
+}
+
+/** Qwen Code. */
+export function qwen(options?: PresetOptions): Adapter {
+  return launch(presets.qwen, options);
+}
+
+/** Cline. */
+export function cline(options?: PresetOptions): Adapter {
+  return launch(presets.cline, options);
+}
+
+/** Kimi Code. */
+export function kimi(options?: PresetOptions): Adapter {
+  return launch(presets.kimi, options);
+}
+
+/** Grok Build. */
+export function grok(options?: PresetOptions): Adapter {
+  return launch(presets.grok, options);
 }

@@ -4,7 +4,14 @@ import { mkdir, mkdtemp, readdir, rename, rm, stat, writeFile } from "node:fs/pr
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { TurnwiseError } from "@turnwise/core";
-import { type AgentsFolder, agentsFolder, faultOfInstall, type PinnedAgentName, pinnedAgent } from "./pinned.ts";
+import {
+  type AgentsFolder,
+  agentsFolder,
+  faultOfInstall,
+  type PinnedAgent,
+  type PinnedAgentName,
+  pinnedAgent,
+} from "./pinned.ts";
 
 const STAGING = ".installing-";
 const ABANDONED_MS = 24 * 60 * 60 * 1000;
@@ -42,7 +49,7 @@ export async function installAgent(name: PinnedAgentName, options: InstallOption
     const allowScripts = Object.fromEntries(Object.keys(agent.binaries ?? {}).map((id) => [id, true]));
     await mkdir(fresh);
     await writeFile(join(fresh, "package.json"), JSON.stringify({ dependencies: agent.packages, allowScripts }));
-    const fault = (await npmInstall(fresh, options.signal)) ?? faultOfInstall(fresh, agent);
+    const fault = (await npmInstall(fresh, agent, options.signal)) ?? faultOfInstall(fresh, agent);
     if (options.signal?.aborted) throw new TurnwiseError("aborted", `The install of ${name} was aborted.`);
     if (fault) throw new TurnwiseError("agent_not_found", `Could not install ${what}: ${fault}`);
     if (faultOfInstall(folder, agent)) {
@@ -60,9 +67,14 @@ export async function installAgent(name: PinnedAgentName, options: InstallOption
 }
 
 /** Gives why it failed, if it did. */
-async function npmInstall(cwd: string, signal: AbortSignal | undefined): Promise<string | undefined> {
+async function npmInstall(
+  cwd: string,
+  agent: PinnedAgent,
+  signal: AbortSignal | undefined,
+): Promise<string | undefined> {
   // An agent may need a newer Node than the one that installs it, and gets its binary from an optional dependency.
   const flags = ["--prefix=.", "--no-audit", "--no-fund", "--engine-strict=false", "--include=optional"];
+  if (agent.ignoreScripts) flags.push("--ignore-scripts");
   const npm = spawn("npm", ["install", ...flags, "--loglevel=error"], {
     cwd,
     signal,

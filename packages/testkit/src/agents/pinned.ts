@@ -12,6 +12,8 @@ export interface PinnedAgent {
   bin: string;
   /** By package, the native binary that its install script puts in place of a stub. */
   binaries?: Record<string, string>;
+  /** It runs without its install scripts, which may write to the user's home, so they are not run. */
+  ignoreScripts?: boolean;
   /** The lowest version of Node that it runs on, where that is above 20. */
   node?: string;
 }
@@ -37,6 +39,11 @@ const TABLE = {
     node: "22",
   },
   "codex-acp": { packages: { "@agentclientprotocol/codex-acp": "2.13.0" }, bin: "codex-acp" },
+  qwen: { packages: { "@qwen-code/qwen-code": "0.24.4" }, bin: "qwen", node: "22", ignoreScripts: true },
+  copilot: { packages: { "@github/copilot": "1.0.102" }, bin: "copilot", node: "22", ignoreScripts: true },
+  cline: { packages: { cline: "3.0.76" }, bin: "cline", node: "22", ignoreScripts: true },
+  kimi: { packages: { "@moonshot-ai/kimi-code": "2.1.0" }, bin: "kimi", node: "22.19", ignoreScripts: true },
+  grok: { packages: { "@xai-official/grok": "1.0.41" }, bin: "grok", ignoreScripts: true },
 };
 
 /** A key of {@link PINNED_AGENTS}. */
