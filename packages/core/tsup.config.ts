@@ -2,7 +2,7 @@ import { rmSync, writeFileSync } from "node:fs";
 import type { Options } from "tsup";
 import { library } from "../../tsup.base.ts";
 
-const ENTRIES = ["index", "adapter", "node", "store"];
+const ENTRIES = ["index", "adapter", "kit", "node", "store"];
 
 // `diff` and `tinyexec` are dev dependencies and so get bundled: core depends on zod alone.
 const shared: Options = { ...library(ENTRIES.map((name) => `src/${name}.ts`)), clean: false };

@@ -11,13 +11,14 @@ export const frameSchema = z.discriminatedUnion("ch", [
   z.object({ t, ch: z.literal("quiet"), path: z.string() }),
   /** The host had to pass something over, such as a line past the size limit. */
   z.object({ t, ch: z.literal("skip"), code: z.string(), reason: z.string() }),
-  /** The agent is gone. `requested` is set when the app had asked for that. */
+  /** The agent is gone. `requested` is set when the app had asked for that, and `reason` when the link to it broke. */
   z.object({
     t,
     ch: z.literal("exit"),
     code: z.number().nullable(),
     signal: z.string().nullable(),
     requested: z.boolean().optional(),
+    reason: z.string().optional(),
   }),
 ]);
 

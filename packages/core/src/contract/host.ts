@@ -23,7 +23,10 @@ export interface HostProcess {
   readonly stderr: AsyncIterable<Uint8Array>;
   /** Resolves when the process has ended. Both streams end soon after, even if a descendant holds them. */
   readonly exited: Promise<Exit>;
-  /** Writes to stdin. Does nothing once that is closed. */
+  /**
+   * Writes to stdin. Does nothing once that is closed. If the link to the process has broken, it may throw, or return a
+   * promise that rejects.
+   */
   write(text: string): void;
   /** Closes stdin, waits up to `graceMs` for an exit, then ends the process and every descendant. Never rejects. */
   close(graceMs?: number): Promise<void>;

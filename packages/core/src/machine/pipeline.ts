@@ -96,7 +96,10 @@ export class Pipeline {
     this.machine.apply({ type: "diagnostic", code, message });
   }
 
-  #failureAt({ code, signal, requested }: Extract<Frame, { ch: "exit" }>): Failure | undefined {
+  #failureAt({ code, signal, requested, reason }: Extract<Frame, { ch: "exit" }>): Failure | undefined {
+    if (reason !== undefined && !requested) {
+      return { code: "agent_exited", message: this.withStderr(`The link to ${this.adapter.name} broke: ${reason}`) };
+    }
     if (requested || (code === 0 && !this.machine.owesWork)) return undefined;
     const how = signal ? `was killed by ${signal}` : code === null ? "went away" : `exited with code ${code}`;
     return { code: "agent_exited", message: this.withStderr(`${this.adapter.name} ${how}.`) };

@@ -6,6 +6,7 @@ import type { RecordingHeader } from "../recording/format.ts";
 /** Saves a session's frames, redacted. Each is on disk before the next, so a crash loses none. */
 export class Recorder {
   #file: number | undefined;
+  readonly #secrets: string[] = [];
 
   constructor(
     private readonly path: string,
@@ -18,11 +19,18 @@ export class Recorder {
     }
   }
 
+  /** Keeps a secret out of every later frame. */
+  hide(secret: string): void {
+    if (secret) this.#secrets.push(secret);
+  }
+
   /** Says why, the one time that a write fails. The recording stops there. */
   write(entry: RecordingHeader | Frame): string | undefined {
     if (this.#file === undefined) return undefined;
     const line = JSON.stringify(entry, (_key, value: unknown) =>
-      typeof value === "string" ? this.redact(value) : value,
+      typeof value === "string"
+        ? this.redact(this.#secrets.reduce((text, each) => text.replaceAll(each, "[redacted]"), value))
+        : value,
     );
     try {
       writeFileSync(this.#file, `${line}\n`);
