@@ -1,6 +1,6 @@
 import { createReadStream } from "node:fs";
+import { type Line, linesOf } from "../kit/lines.ts";
 import { messageOf, TurnwiseError } from "../model/errors.ts";
-import { type Line, linesOf } from "./lines.ts";
 
 /** A file's lines, a chunk's worth at a time. Rejects with `not_found` or `invalid_argument`. */
 export async function* fileLines(path: string): AsyncGenerator<Line[]> {

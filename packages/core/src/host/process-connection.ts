@@ -1,6 +1,6 @@
 import type { ConnectContext, Connection, Launch } from "../contract/adapter.ts";
+import { linesOf, TOO_LONG, TOO_LONG_REASON } from "../kit/lines.ts";
 import { TurnwiseError } from "../model/errors.ts";
-import { linesOf, TOO_LONG, TOO_LONG_REASON } from "./lines.ts";
 
 /** An idle agent gets time to save its state. A busy one would only go on working. */
 const GRACE_MS = { idle: 3000, busy: 200 };

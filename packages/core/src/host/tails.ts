@@ -1,9 +1,9 @@
 import type { Signal } from "../contract/frame.ts";
 import type { Host } from "../contract/host.ts";
+import { type Line, LineSplitter, TOO_LONG, TOO_LONG_REASON } from "../kit/lines.ts";
 import { QUIET_MS } from "../machine/feeds.ts";
 import { messageOf } from "../model/errors.ts";
 import { LIMITS } from "../model/limits.ts";
-import { type Line, LineSplitter, TOO_LONG, TOO_LONG_REASON } from "./lines.ts";
 import { resolveInside } from "./paths.ts";
 
 const POLL_MS = 40;

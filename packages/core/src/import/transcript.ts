@@ -4,7 +4,7 @@ import { join, resolve } from "node:path";
 import type { Fact } from "../contract/fact.ts";
 import type { ImportContext, Importer, Row, TranscriptIdentity } from "../contract/importer.ts";
 import { fileLines } from "../host/file-lines.ts";
-import { type Line, TOO_LONG, TOO_LONG_REASON } from "../host/lines.ts";
+import { type Line, TOO_LONG, TOO_LONG_REASON } from "../kit/lines.ts";
 import { faultOf } from "../machine/check-fact.ts";
 import { Machine } from "../machine/machine.ts";
 import { initialInfo } from "../machine/pipeline.ts";

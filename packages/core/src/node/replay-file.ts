@@ -1,7 +1,7 @@
 import type { Adapter } from "../contract/adapter.ts";
 import type { Frame } from "../contract/frame.ts";
 import { fileLines } from "../host/file-lines.ts";
-import { TOO_LONG, TOO_LONG_REASON } from "../host/lines.ts";
+import { TOO_LONG, TOO_LONG_REASON } from "../kit/lines.ts";
 import { type RecordingHeader, RecordingReader } from "../recording/format.ts";
 import { createPlayer, type Player, type ReplayOptions } from "../recording/replay.ts";
 import type { SessionState } from "../state/state.ts";

@@ -4,7 +4,7 @@ import { LIMITS } from "@turnwise/core";
 import { openSession } from "@turnwise/core/node";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { LineSplitter, TOO_LONG } from "../../src/host/lines.ts";
+import { LineSplitter, TOO_LONG } from "../../src/kit/lines.ts";
 import { failure, isAlive, liveAdapter, open, script, temporaryFolder, until } from "./puppet.ts";
 
 const READY = 'say({ type: "ready" });';

@@ -20,13 +20,12 @@ export class LineSplitter {
     if (chunk.length > LIMITS.lineBytes) {
       return this.push(chunk.subarray(0, LIMITS.lineBytes)).concat(this.push(chunk.subarray(LIMITS.lineBytes)));
     }
-    const bytes = Buffer.from(chunk.buffer, chunk.byteOffset, chunk.length);
-    const first = bytes.indexOf(LF);
-    if (first < 0) return this.#keep(bytes);
-    const last = bytes.lastIndexOf(LF);
-    const head = [...this.#keep(bytes.subarray(0, first)), ...this.#take()];
-    const middle = first < last ? decoder.decode(bytes.subarray(first + 1, last)).split("\n") : [];
-    return head.concat(middle, this.#keep(bytes.subarray(last + 1)));
+    const first = chunk.indexOf(LF);
+    if (first < 0) return this.#keep(chunk);
+    const last = chunk.lastIndexOf(LF);
+    const head = [...this.#keep(chunk.subarray(0, first)), ...this.#take()];
+    const middle = first < last ? decoder.decode(chunk.subarray(first + 1, last)).split("\n") : [];
+    return head.concat(middle, this.#keep(chunk.subarray(last + 1)));
   }
 
   /** A last line that has no line break. */
@@ -46,10 +45,20 @@ export class LineSplitter {
   }
 
   #take(): Line[] {
-    const lines = this.#bytes > LIMITS.lineBytes ? [] : [decoder.decode(Buffer.concat(this.#pieces))];
+    const lines = this.#bytes > LIMITS.lineBytes ? [] : [decoder.decode(this.#joined())];
     this.#pieces = [];
     this.#bytes = 0;
     return lines;
+  }
+
+  #joined(): Uint8Array {
+    const joined = new Uint8Array(this.#bytes);
+    let offset = 0;
+    for (const piece of this.#pieces) {
+      joined.set(piece, offset);
+      offset += piece.length;
+    }
+    return joined;
   }
 }
 
