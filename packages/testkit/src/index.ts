@@ -11,7 +11,7 @@ export {
 } from "./agents/pinned.ts";
 export { type Rig, type RigOptions, startRig } from "./agents/rig.ts";
 export { createSandbox, type Sandbox } from "./agents/sandbox.ts";
-export type { AgentSetup, AgentTools, PreparedAgent, SetupContext } from "./agents/setup.ts";
+export type { AgentSetup, AgentTools, Arrangement, PreparedAgent, SetupContext } from "./agents/setup.ts";
 export {
   type CheckName,
   type ConformanceFailure,

@@ -20,7 +20,8 @@ const DEFAULT_USAGE = { inputTokens: 100, outputTokens: 10 };
 export interface ScriptedModelOptions {
   /**
    * Sees every request first. Giving a reply makes it a side request, which takes no step of a script. A request that
-   * offers no tools or wants JSON is one anyway, and gets a stock reply; set `request.side = false` to script it.
+   * offers no tools, or wants JSON and has no script, is one anyway and gets a stock reply; set `request.side = false`
+   * to script it.
    */
   side?: (request: ModelRequest) => string | Reply | undefined;
 }
@@ -49,6 +50,8 @@ export async function startScriptedModel({ side }: ScriptedModelOptions = {}): P
   const news = new EventEmitter().setMaxListeners(0);
 
   async function replyTo(api: Api, request: ModelRequest): Promise<Reply> {
+    // A prompt with an output schema wants JSON too, but it offers tools and has a script.
+    if (api.wantsJson(request.body) && request.tools.length > 0 && scripts.route(request)) request.side = false;
     const chosen = side?.(request);
     if (chosen !== undefined) request.side = true;
     if (!request.side) request.script = scripts.route(request);
