@@ -20,6 +20,8 @@ export interface SessionContext {
   readonly tools?: readonly ToolDefinition[];
   /** The session has a policy. Have the agent wait at every call of the `policyKinds`, and report a `policy.check`. */
   readonly policy?: boolean;
+  /** A prompt of this session may carry `context`. */
+  readonly handOver?: boolean;
   /** The session is only read for its info, and closed. Call no model, and leave nothing in the agent's files. */
   readonly probing?: boolean;
   /**
@@ -85,11 +87,10 @@ export interface ConnectContext extends SessionContext {
   readonly options: AgentOptions;
   /** The session's whole environment. Never put it in a fact or a line. */
   readonly env: Environment;
-  /** What is spawned through it is ended with the session, or when `connect` fails. */
   readonly host: Host;
   /** Aborts when the session has closed, or opening it was given up. */
   readonly signal?: AbortSignal;
-  /** Connects to a child process over stdio. Most adapters return this as it is. */
+  /** Connects to a child process over stdio. Most adapters return this as it is. It is ended if `connect` fails. */
   spawn(launch: Launch): Promise<Connection>;
   /** For a connection of your own: reports a line from the agent, and at last its `exit`. */
   receive(signal: Signal): void;

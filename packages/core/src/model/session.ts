@@ -4,7 +4,7 @@ import { promptPartSchema } from "./item.ts";
 import { extrasSchema } from "./json.ts";
 import { agentOptionsSchema } from "./options.ts";
 import { requestSchema } from "./request.ts";
-import { threadSchema } from "./thread.ts";
+import { type Thread, threadSchema } from "./thread.ts";
 
 /** Everything that some agents can do and others can't. */
 export const CAPABILITIES = [
@@ -97,6 +97,10 @@ export const runtimeInfoSchema = z.object({
   budget: budgetSchema.optional(),
   /** The settings that a stored session is reopened or forked with, unless the caller names others. */
   chosen: chosenSchema.optional(),
+  /** The last change of agent, or of conversation with the same one. The root's first `turns` came before it. */
+  handOver: z.object({ from: z.string(), turns: z.number() }).optional(),
+  /** The app chose `title`, so the agent's doesn't replace it. */
+  renamed: z.boolean().optional(),
   /** Whom the session belongs to, in the app's own terms. */
   user: z.string().optional(),
   /** The app's own labels, which a store's list can filter by. */
@@ -197,4 +201,4 @@ export const snapshotSchema = z.object({
   diagnostics: z.array(diagnosticSchema),
 });
 /** A whole session at one moment, as plain JSON. */
-export type Snapshot = z.infer<typeof snapshotSchema>;
+export type Snapshot = Omit<z.infer<typeof snapshotSchema>, "threads"> & { threads: Thread[] };

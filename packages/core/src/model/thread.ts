@@ -66,11 +66,12 @@ export const turnSchema = z.object({
   ...turnDetailSchema.shape,
   ...turnNotesSchema.shape,
   items: z.array(itemSchema),
-  /** The last answer among `items`, or `""`. It is read from them, and so is not in the turn's JSON. */
-  text: z.string().optional(),
 });
 /** One stretch of an agent's work. */
-export type Turn = z.infer<typeof turnSchema>;
+export type Turn = z.infer<typeof turnSchema> & {
+  /** The last answer among `items`, or `""`. It is read from them, and so is not in the turn's JSON. */
+  readonly text?: string;
+};
 
 function lastAnswer(this: Turn): string {
   const messages = this.items.filter((item) => item.kind === "assistant").filter((item) => !item.superseded);
@@ -89,7 +90,7 @@ export const threadSchema = z.object({
   turns: z.array(turnSchema),
 });
 /** The conversation of the agent, or of one subagent. */
-export type Thread = z.infer<typeof threadSchema>;
+export type Thread = Omit<z.infer<typeof threadSchema>, "turns"> & { turns: Turn[] };
 
 /** The id of every session's first thread. */
 export const ROOT_THREAD = "root";
