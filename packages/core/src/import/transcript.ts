@@ -8,10 +8,10 @@ import { type Line, TOO_LONG, TOO_LONG_REASON } from "../kit/lines.ts";
 import { faultOf } from "../machine/check-fact.ts";
 import { Machine } from "../machine/machine.ts";
 import { initialInfo } from "../machine/pipeline.ts";
-import type { EventSink } from "../machine/world.ts";
 import { messageOf, TurnwiseError } from "../model/errors.ts";
 import { isRecord } from "../model/json.ts";
 import type { ReplayOptions } from "../recording/replay.ts";
+import type { EventSink } from "../state/sink.ts";
 import { SessionState } from "../state/state.ts";
 
 const FIRST_LINES = 50;

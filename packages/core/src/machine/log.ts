@@ -1,65 +1,107 @@
-/** Events that change an item or a turn in place. */
-import type { EventOf } from "../model/event.ts";
-import type { ItemPatch } from "../model/item.ts";
-import { sameJson } from "../model/json.ts";
-import type { TurnDetail } from "../model/thread.ts";
-import type { ItemRecord, TurnRecord } from "./records.ts";
-import type { World } from "./world.ts";
+import type { Frame } from "../contract/frame.ts";
+import type { EventOf, SessionEvent, Unstamped } from "../model/event.ts";
+import type { Item, ItemPatch } from "../model/item.ts";
+import type { SessionInfo } from "../model/session.ts";
+import type { EventSink } from "../state/sink.ts";
+import type { ItemRecord } from "./records.ts";
 
-/** The given fields of `next` that differ from `current`, if there are any. */
-export function changes<Patch extends object>(
-  current: object | undefined,
-  next: object,
-  keys: ReadonlySet<string>,
-): Patch | undefined {
-  let patch: Record<string, unknown> | undefined;
-  for (const key in next) {
-    const value = (next as Record<string, unknown>)[key];
-    if (value === undefined || !keys.has(key)) continue;
-    if (current && sameJson(value, (current as Record<string, unknown>)[key])) continue;
-    patch ??= {};
-    // An adapter may go on changing a list that it keeps, such as a plan's steps.
-    patch[key] = Array.isArray(value) && key !== "input" ? value.map(copy) : value;
+const KEPT_LINE = 64 * 1024;
+/** A line with thousands of faults must not be copied as often. */
+const LINE_COPIES = 10;
+
+/** Numbers and dates the machine's events, and reads back what they said. */
+export class Log {
+  /** Sets this run's ids apart from those of earlier runs. */
+  readonly prefix: string;
+  readonly #sink: EventSink;
+  #seq: number;
+  #info: SessionInfo;
+  #frame: Frame | undefined;
+  #frameNumber = 0;
+  #frameDiagnostics = 0;
+
+  /** `at` is the time that events get, and `after` the last event of the earlier runs. */
+  constructor(
+    sink: EventSink,
+    info: SessionInfo,
+    public at: number,
+    after?: number,
+  ) {
+    this.#sink = sink;
+    this.#info = info;
+    this.#seq = after ?? 0;
+    this.prefix = after === undefined ? "" : `${after}:`;
   }
-  return patch as Patch | undefined;
-}
 
-function copy(value: unknown): unknown {
-  return typeof value === "object" ? { ...value } : value;
-}
+  get seq(): number {
+    return this.#seq;
+  }
 
-export function patchItem(world: World, { id, turn }: ItemRecord, patch: ItemPatch): void {
-  world.emit({ type: "item.updated", threadId: turn.thread.id, turnId: turn.id, itemId: id, patch });
-}
+  get info(): SessionInfo {
+    return this.#info;
+  }
 
-export function appendToItem(
-  world: World,
-  { id, turn }: ItemRecord,
-  field: EventOf<"item.delta">["field"],
-  text: string,
-  drop: number,
-): void {
-  // The hottest event, so it is built in its final shape.
-  const event: EventOf<"item.delta"> = {
-    type: "item.delta",
-    threadId: turn.thread.id,
-    turnId: turn.id,
-    itemId: id,
-    field,
-    text,
-    seq: ++world.seq,
-    at: world.at,
-  };
-  if (drop > 0) event.drop = drop;
-  world.options.sink.apply(event);
-}
+  get frameNumber(): number {
+    return this.#frameNumber;
+  }
 
-const TURN_DETAIL = new Set<keyof TurnDetail>(["usage", "error", "stopReason", "model", "checkpoint"]);
+  item(id: string): Item | undefined {
+    return this.#sink.item(id);
+  }
 
-export function patchTurn(world: World, turn: TurnRecord, detail: TurnDetail): void {
-  const patch = changes<TurnDetail>(turn.detail, detail, TURN_DETAIL);
-  if (!patch) return;
-  if (patch.usage) patch.usage = { ...patch.usage };
-  Object.assign(turn.detail, patch);
-  world.emit({ type: "turn.updated", threadId: turn.thread.id, turnId: turn.id, patch });
+  /** Names the frame that later diagnostics are about. */
+  setFrame(frame: Frame | undefined): void {
+    this.#frame = frame;
+    if (!frame) return;
+    this.#frameNumber++;
+    this.#frameDiagnostics = 0;
+  }
+
+  emit(event: Unstamped): void {
+    const stamped = event as SessionEvent;
+    stamped.seq = ++this.#seq;
+    stamped.at = this.at;
+    this.#sink.apply(stamped);
+  }
+
+  patchInfo(patch: Partial<SessionInfo> | undefined): void {
+    if (!patch) return;
+    this.#info = { ...this.#info, ...patch };
+    this.emit({ type: "session.updated", patch });
+  }
+
+  patchItem({ id, turn }: ItemRecord, patch: ItemPatch): void {
+    this.emit({ type: "item.updated", threadId: turn.thread.id, turnId: turn.id, itemId: id, patch });
+  }
+
+  appendToItem({ id, turn }: ItemRecord, field: EventOf<"item.delta">["field"], text: string, drop: number): void {
+    // The commonest event, so it is built in its final shape.
+    const event: EventOf<"item.delta"> = {
+      type: "item.delta",
+      threadId: turn.thread.id,
+      turnId: turn.id,
+      itemId: id,
+      field,
+      text,
+      seq: ++this.#seq,
+      at: this.at,
+    };
+    if (drop > 0) event.drop = drop;
+    this.#sink.apply(event);
+  }
+
+  diagnose(code: string, message: string): void {
+    const frame = this.#frame;
+    const line = frame && "line" in frame && this.#frameDiagnostics++ < LINE_COPIES ? frame.line : undefined;
+    const cut = line !== undefined && line.length > KEPT_LINE;
+    this.emit({
+      type: "diagnostic",
+      diagnostic: {
+        code,
+        message: cut ? `${message} (the line is cut here, from ${line.length} characters)` : message,
+        ...(frame && { frame: this.#frameNumber }),
+        ...(line !== undefined && { line: cut ? structuredClone(line.slice(0, KEPT_LINE)) : line }),
+      },
+    });
+  }
 }

@@ -100,7 +100,7 @@ export class Pipeline {
     if (reason !== undefined && !requested) {
       return { code: "agent_exited", message: this.withStderr(`The link to ${this.adapter.name} broke: ${reason}`) };
     }
-    if (requested || (code === 0 && !this.machine.owesWork)) return undefined;
+    if (requested || (code === 0 && !this.machine.hasUnfinishedWork)) return undefined;
     const how = signal ? `was killed by ${signal}` : code === null ? "went away" : `exited with code ${code}`;
     return { code: "agent_exited", message: this.withStderr(`${this.adapter.name} ${how}.`) };
   }

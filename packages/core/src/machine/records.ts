@@ -1,5 +1,5 @@
 /** What the machine remembers in order to keep its rules. Content lives in the state, not here. */
-import type { EndStatus, ImagePart, Item, ItemStatus } from "../model/item.ts";
+import type { EndStatus, Item, ItemStatus } from "../model/item.ts";
 import type { Outcome, Request } from "../model/request.ts";
 import type { Turn, TurnDetail, TurnEnd, Usage } from "../model/thread.ts";
 import type { ShellOutput } from "./shell/output.ts";
@@ -89,13 +89,6 @@ export class ItemRecord {
   ) {}
 }
 
-export interface PromptRecord {
-  readonly id: string;
-  readonly content: { text: string; attachments?: ImagePart[] };
-  /** Whether subscribers know it as queued. One that is taken in the frame that sent it never is. */
-  announced: boolean;
-}
-
 export interface RequestRecord {
   readonly key: string;
   request: Request;
@@ -103,4 +96,13 @@ export interface RequestRecord {
   /** The turn whose end makes the request moot. */
   turn: TurnRecord | undefined;
   outcome: Outcome | undefined;
+}
+
+export function isRewound(turn: TurnRecord): boolean {
+  return turn.thread.owner ? isRewound(turn.thread.owner.turn) : turn.rewound;
+}
+
+/** A rewound item is gone, as far as any fact is concerned. */
+export function unlessRewound(item: ItemRecord | undefined): ItemRecord | undefined {
+  return item && isRewound(item.turn) ? undefined : item;
 }

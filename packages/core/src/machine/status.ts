@@ -1,7 +1,7 @@
 /** Which of several accounts of an item's end is the true one (rules 2 and 13). */
 import type { EndStatus, Item } from "../model/item.ts";
 import type { TurnEnd } from "../model/thread.ts";
-import type { ItemRecord } from "./records.ts";
+import type { ItemRecord, TurnRecord } from "./records.ts";
 
 const WEIGHT: Record<EndStatus, number> = { completed: 0, failed: 1, interrupted: 2, declined: 3 };
 
@@ -34,4 +34,22 @@ export function statusOf(item: ItemRecord, unreported: EndStatus): EndStatus {
   if (item.exit) return item.exit.code !== 0 || item.reported === "failed" ? "failed" : "completed";
   if (item.cancelled && !item.survived) return "interrupted";
   return item.reported ?? unreported;
+}
+
+export function markCancelled(turn: TurnRecord): void {
+  turn.cancelled = true;
+  for (const item of turn.running) {
+    if (item.background || item.reported || isText(item)) continue;
+    item.cancelled = true;
+    if (item.child?.running) markCancelled(item.child.running);
+  }
+}
+
+/** An item that turns out to be background work was not cancelled with its turn. */
+export function uncancel(item: ItemRecord): void {
+  item.cancelled = false;
+  const turn = item.child?.running;
+  if (!turn?.cancelled) return;
+  turn.cancelled = false;
+  for (const each of turn.running) uncancel(each);
 }

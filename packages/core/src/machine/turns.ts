@@ -1,127 +1,166 @@
-/** Opening turns, and the facts about them (rules 1 and 3). */
 import type { Fact, FactOf } from "../contract/fact.ts";
-import type { Turn, TurnDetail } from "../model/thread.ts";
-import { endItem, endTurn, releaseHolds, settleTurn } from "./endings.ts";
-import { patchTurn } from "./patches.ts";
-import { type ItemRecord, type ThreadRecord, TurnRecord } from "./records.ts";
-import { isText } from "./status.ts";
-import type { World } from "./world.ts";
+import { ROOT_THREAD, type Turn, type TurnDetail, type TurnEnd } from "../model/thread.ts";
+import { changes } from "./changes.ts";
+import type { Clock } from "./clock.ts";
+import type { Deferred } from "./deferred.ts";
+import type { Log } from "./log.ts";
+import { isRewound, ThreadRecord, TurnRecord } from "./records.ts";
+import { markCancelled } from "./status.ts";
 
 /** How long an agent has to act on an interrupt before its turn is ended without it. */
 export const CANCEL_GRACE_MS = 10_000;
 
-export function openTurn(world: World, thread: ThreadRecord, origin: Turn["origin"], key?: string): TurnRecord {
-  releaseHolds(world, thread);
-  if (thread.running) endTurn(world, thread.running, "interrupted");
-  const isRoot = thread === world.root;
-  const turn = new TurnRecord(`${isRoot ? world.prefix : `${thread.id}-`}turn-${++thread.turnCount}`, thread);
-  thread.last = turn;
-  if (isRoot) {
-    world.history.push({ id: turn.id, record: turn });
-    world.dueUntil = undefined;
+const DETAIL = new Set<keyof TurnDetail>(["usage", "error", "stopReason", "model", "checkpoint"]);
+
+/** A root turn. One from an earlier run has no record. */
+interface HistoryEntry {
+  id: string;
+  checkpoint?: string | undefined;
+  record?: TurnRecord;
+}
+
+/** The threads and their turns. */
+export class Turns {
+  readonly root = new ThreadRecord(ROOT_THREAD);
+  /** The agent is replaying earlier turns. */
+  replaying = false;
+  readonly #history: HistoryEntry[];
+  readonly #hadHistory: boolean;
+  /** The child threads, by the adapter's names for them. */
+  readonly #threads = new Map<string, ThreadRecord>();
+  #dueUntil: number | undefined;
+  #cancelExpiresAt: number | undefined;
+
+  constructor(
+    private readonly log: Log,
+    private readonly clock: Clock,
+    private readonly deferred: Deferred,
+    earlier: readonly Turn[],
+  ) {
+    this.#history = earlier.map(({ id, checkpoint }) => ({ id, checkpoint }));
+    this.#hadHistory = earlier.length > 0;
   }
-  world.emit({ type: "turn.started", threadId: thread.id, turnId: turn.id, origin });
-  world.waiting.wake("turn in", thread.id);
-  if (key !== undefined) nameTurn(world, turn, key);
-  return turn;
-}
 
-export function nameTurn(world: World, turn: TurnRecord, key: string): TurnRecord {
-  turn.named = true;
-  turn.thread.turns.set(key, turn);
-  world.waiting.wake(`turn of ${turn.thread.id}`, key);
-  return turn;
-}
-
-/** The root's turn, unless its end has been reported. */
-export function liveTurn(world: World): TurnRecord | undefined {
-  const turn = world.root.running;
-  return turn?.ending ? undefined : turn;
-}
-
-/** The turn that a fact is about. If there is none yet, the fact waits for it. */
-export function findTurn(world: World, fact: Fact & { thread?: string; turn?: string }): TurnRecord | undefined {
-  const thread = fact.thread === undefined ? world.root : world.threads.get(fact.thread);
-  if (!thread) return world.wait("thread", fact.thread ?? "", fact);
-  const turn =
-    fact.turn === undefined
-      ? (thread.last ?? world.wait("turn in", thread.id, fact))
-      : (thread.turns.get(fact.turn) ?? world.wait(`turn of ${thread.id}`, fact.turn, fact));
-  return turn && isRewound(turn) ? undefined : turn;
-}
-
-export function isRewound(turn: TurnRecord): boolean {
-  return turn.thread.owner ? isRewound(turn.thread.owner.turn) : turn.rewound;
-}
-
-/** A rewound item is gone, as far as any fact is concerned. */
-export function unlessRewound(item: ItemRecord | undefined): ItemRecord | undefined {
-  return item && isRewound(item.turn) ? undefined : item;
-}
-
-export function startTurn(world: World, { id, origin }: FactOf<"turn.start">): void {
-  if (id !== undefined && world.root.turns.has(id)) return;
-  const turn = liveTurn(world);
-  if (!turn || (id !== undefined && turn.named)) openTurn(world, world.root, origin, id);
-  else if (id !== undefined) nameTurn(world, turn, id);
-}
-
-export function describeTurn(world: World, turn: TurnRecord, detail: TurnDetail): void {
-  if (detail.usage) turn.hasTotalUsage = true;
-  patchTurn(world, turn, detail);
-}
-
-export function reportTurnEnd(world: World, fact: FactOf<"turn.end">): void {
-  const { root } = world;
-  let turn = fact.id === undefined ? root.last : root.turns.get(fact.id);
-  if (!turn && fact.id !== undefined) {
-    const live = liveTurn(world);
-    turn = live && !live.named ? nameTurn(world, live, fact.id) : world.wait(`turn of ${root.id}`, fact.id, fact);
+  /** The root's turn, unless its end has been reported. */
+  get live(): TurnRecord | undefined {
+    const turn = this.root.running;
+    return turn?.ending ? undefined : turn;
   }
-  if (!turn || turn.rewound) return;
-  // An agent's complaint about our own cancel is no failure of the turn.
-  describeTurn(world, turn, turn.cancelled ? { ...fact, error: undefined } : fact);
-  if (turn.status !== "running") return;
-  turn.ending ??= fact.status;
-  settleTurn(world, turn);
-}
 
-export function cancelTurn(world: World): void {
-  const turn = liveTurn(world);
-  if (!turn || turn.cancelled) return;
-  world.cancelExpiresAt = world.after(CANCEL_GRACE_MS);
-  markCancelled(turn);
-}
-
-function markCancelled(turn: TurnRecord): void {
-  turn.cancelled = true;
-  for (const item of turn.running) {
-    if (item.background || item.reported || isText(item)) continue;
-    item.cancelled = true;
-    if (item.child?.running) markCancelled(item.child.running);
+  /** The agent is about to start a turn by itself. */
+  get due(): boolean {
+    return this.#dueUntil !== undefined;
   }
-}
 
-/** An item that turns out to be background work was not cancelled with its turn. */
-export function spare(item: ItemRecord): void {
-  item.cancelled = false;
-  const turn = item.child?.running;
-  if (!turn?.cancelled) return;
-  turn.cancelled = false;
-  for (const each of turn.running) spare(each);
-}
+  /** The agent is replaying turns that the session already holds. */
+  get repeating(): boolean {
+    return this.replaying && this.#hadHistory;
+  }
 
-export function rewind(world: World, { count, checkpoint }: FactOf<"rewind">): void {
-  const { history, root } = world;
-  const first =
-    checkpoint === undefined
-      ? Math.max(0, history.length - (count ?? 0))
-      : history.findIndex((turn) => (turn.record?.detail ?? turn).checkpoint === checkpoint);
-  const gone = first < 0 ? [] : history.splice(first);
-  if (gone.length === 0) return;
-  if (root.running) endTurn(world, root.running, root.running.ending ?? "interrupted");
-  for (const { record } of gone) if (record) record.rewound = true;
-  for (const item of world.running.values()) if (isRewound(item.turn)) endItem(world, item, "interrupted");
-  root.last = history.at(-1)?.record;
-  world.emit({ type: "turns.rewound", threadId: root.id, turnIds: gone.map(({ id }) => id) });
+  thread(key: string | undefined): ThreadRecord | undefined {
+    return key === undefined ? this.root : this.#threads.get(key);
+  }
+
+  nameThread(thread: ThreadRecord, key: string): void {
+    if (this.#threads.has(key)) return;
+    this.#threads.set(key, thread);
+    this.deferred.wake("thread", key);
+  }
+
+  /** The turn that a fact is about. If there is none yet, the fact waits for it. */
+  find(fact: Fact & { thread?: string; turn?: string }): TurnRecord | undefined {
+    const thread = this.thread(fact.thread);
+    if (!thread) return this.deferred.until("thread", fact.thread ?? "", fact);
+    const turn =
+      fact.turn === undefined
+        ? (thread.last ?? this.deferred.until("turn in", thread.id, fact))
+        : this.named(thread, fact.turn, fact);
+    return turn && isRewound(turn) ? undefined : turn;
+  }
+
+  /** The turn of this name. If there is none yet, the fact waits for it. */
+  named(thread: ThreadRecord, key: string, fact: Fact): TurnRecord | undefined {
+    return thread.turns.get(key) ?? this.deferred.until(`turn of ${thread.id}`, key, fact);
+  }
+
+  name(turn: TurnRecord, key: string): TurnRecord {
+    turn.named = true;
+    turn.thread.turns.set(key, turn);
+    this.deferred.wake(`turn of ${turn.thread.id}`, key);
+    return turn;
+  }
+
+  /** Starts a turn in a thread where none runs. */
+  start(thread: ThreadRecord, origin: Turn["origin"], key: string | undefined): TurnRecord {
+    const isRoot = thread === this.root;
+    const turn = new TurnRecord(`${isRoot ? this.log.prefix : `${thread.id}-`}turn-${++thread.turnCount}`, thread);
+    thread.last = turn;
+    if (isRoot) {
+      this.#history.push({ id: turn.id, record: turn });
+      this.#dueUntil = undefined;
+    }
+    this.log.emit({ type: "turn.started", threadId: thread.id, turnId: turn.id, origin });
+    this.deferred.wake("turn in", thread.id);
+    if (key !== undefined) this.name(turn, key);
+    return turn;
+  }
+
+  patch(turn: TurnRecord, detail: TurnDetail): void {
+    const patch = changes<TurnDetail>(turn.detail, detail, DETAIL);
+    if (!patch) return;
+    if (patch.usage) patch.usage = { ...patch.usage };
+    Object.assign(turn.detail, patch);
+    this.log.emit({ type: "turn.updated", threadId: turn.thread.id, turnId: turn.id, patch });
+  }
+
+  end(turn: TurnRecord, status: TurnEnd): void {
+    turn.status = status;
+    if (turn.thread === this.root) this.#cancelExpiresAt = undefined;
+    this.log.emit({ type: "turn.ended", threadId: turn.thread.id, turnId: turn.id, status });
+  }
+
+  /** Corrects how a turn ended. */
+  revise(turn: TurnRecord, status: TurnEnd): void {
+    if (turn.status === status) return;
+    turn.status = status;
+    this.log.emit({ type: "turn.updated", threadId: turn.thread.id, turnId: turn.id, patch: { status } });
+  }
+
+  /** The host has asked the agent to stop the live turn. */
+  cancel(): void {
+    const turn = this.live;
+    if (!turn || turn.cancelled) return;
+    this.#cancelExpiresAt = this.clock.after(CANCEL_GRACE_MS);
+    markCancelled(turn);
+  }
+
+  setDue(withinMs: number): void {
+    this.#dueUntil = withinMs > 0 ? this.clock.after(withinMs) : undefined;
+  }
+
+  /** Ends the waits that are over, and gives the live turn if the agent has ignored its cancel for too long. */
+  expire(): TurnRecord | undefined {
+    if (this.clock.isOver(this.#dueUntil)) this.#dueUntil = undefined;
+    if (!this.clock.isOver(this.#cancelExpiresAt)) return undefined;
+    this.#cancelExpiresAt = undefined;
+    return this.live;
+  }
+
+  /** The place in the root's history from which a rewind removes turns, if it removes any. */
+  rewindPoint({ count, checkpoint }: FactOf<"rewind">): number | undefined {
+    const history = this.#history;
+    const first =
+      checkpoint === undefined
+        ? Math.max(0, history.length - (count ?? 0))
+        : history.findIndex((turn) => (turn.record?.detail ?? turn).checkpoint === checkpoint);
+    return first >= 0 && first < history.length ? first : undefined;
+  }
+
+  /** Marks the root's turns from there on as rewound, and gives their ids. */
+  removeFrom(point: number): string[] {
+    const gone = this.#history.splice(point);
+    for (const { record } of gone) if (record) record.rewound = true;
+    this.root.last = this.#history.at(-1)?.record;
+    return gone.map(({ id }) => id);
+  }
 }

@@ -1,7 +1,7 @@
-import type { EventSink } from "../machine/world.ts";
 import type { Failure } from "../model/errors.ts";
 import type { Snapshot } from "../model/session.ts";
 import type { Driver } from "../session/driver.ts";
+import type { EventSink } from "../state/sink.ts";
 import { SessionState } from "../state/state.ts";
 import { openJournal } from "../storage/open-journal.ts";
 import { closingEvents } from "../storage/recovery.ts";

@@ -1,6 +1,6 @@
-import type { EventSink } from "../machine/world.ts";
 import type { SessionEvent } from "../model/event.ts";
 import type { Item } from "../model/item.ts";
+import type { EventSink } from "./sink.ts";
 
 const KEPT_ITEMS = 200;
 

@@ -1,17 +1,14 @@
-/** Hands each fact about the conversation to the step that owns it. */
-import { type Fact, reportedInfoSchema } from "../contract/fact.ts";
-import type { SessionInfo } from "../model/session.ts";
-import { revise, settleItem } from "./endings.ts";
-import { addFeed } from "./feeds.ts";
-import { addText, endReported, findItem, hasKind, putItem, rerun } from "./items.ts";
+/** Hands each fact about the conversation to the rule that owns it. */
+import { type Fact, reportedInfoSchema } from "../../contract/fact.ts";
+import { changes } from "../changes.ts";
+import type { Parts } from "../parts.ts";
+import type { ItemRecord } from "../records.ts";
+import { endItemUnlessHeld, revise } from "./endings.ts";
+import { addText, endReported, hasKind, putItem, rerun } from "./item-facts.ts";
 import { addOutput, flushOutput, setExit } from "./output.ts";
-import { changes } from "./patches.ts";
-import { noteSent, refusePrompt, takePrompt } from "./prompts.ts";
-import type { ItemRecord } from "./records.ts";
-import { endRequest, putRequest } from "./requests.ts";
-import { cancelTurn, describeTurn, findTurn, reportTurnEnd, rewind, startTurn } from "./turns.ts";
+import { endRequest, putRequest } from "./request-facts.ts";
+import { describeTurn, reportTurnEnd, rewind, startTurn, takePrompt } from "./turn-facts.ts";
 import { countUsage } from "./usage.ts";
-import type { World } from "./world.ts";
 
 type ItemFact = Extract<Fact, { type: "output" | "exit" | "item.end" | "rerun" | "watch" | "marker" }>;
 
@@ -20,14 +17,14 @@ const INFO = new Set(Object.keys(reportedInfoSchema.shape));
 /** What still counts while an agent replays history that the session already holds. */
 const NOT_HISTORY: ReadonlySet<Fact["type"]> = new Set(["history", "info", "diagnostic", "request", "request.end"]);
 
-export function applyFact(world: World, fact: Fact): void {
-  if (world.replaying && world.hadHistory && !NOT_HISTORY.has(fact.type)) return;
+export function applyFact(parts: Parts, fact: Fact): void {
+  if (parts.turns.repeating && !NOT_HISTORY.has(fact.type)) return;
   switch (fact.type) {
     case "text":
-      addText(world, fact);
+      addText(parts, fact);
       break;
     case "item":
-      putItem(world, fact);
+      putItem(parts, fact);
       break;
     case "output":
     case "exit":
@@ -35,93 +32,89 @@ export function applyFact(world: World, fact: Fact): void {
     case "rerun":
     case "watch":
     case "marker": {
-      const item = findItem(world, fact);
-      if (item) applyToItem(world, item, fact);
+      const item = parts.items.find(fact);
+      if (item) applyToItem(parts, item, fact);
       break;
     }
     case "usage":
     case "turn": {
-      const turn = findTurn(world, fact);
-      if (turn && fact.type === "usage") countUsage(world, turn, fact);
-      else if (turn) describeTurn(world, turn, fact);
+      const turn = parts.turns.find(fact);
+      if (turn && fact.type === "usage") countUsage(parts, turn, fact);
+      else if (turn) describeTurn(parts, turn, fact);
       break;
     }
     case "turn.start":
-      startTurn(world, fact);
+      startTurn(parts, fact);
       break;
     case "turn.end":
-      reportTurnEnd(world, fact);
+      reportTurnEnd(parts, fact);
       break;
     case "prompt.sent":
-      noteSent(world, fact);
+      parts.prompts.markSent(fact, parts.turns.replaying);
       break;
     case "prompt.taken":
-      takePrompt(world, fact);
+      takePrompt(parts, fact);
       break;
     case "prompt.refused":
-      refusePrompt(world, fact);
+      parts.prompts.refuse(fact);
       break;
     case "cancel":
-      cancelTurn(world);
+      parts.turns.cancel();
       break;
     case "due":
-      world.dueUntil = fact.withinMs > 0 ? world.after(fact.withinMs) : undefined;
+      parts.turns.setDue(fact.withinMs);
       break;
     case "rewind":
-      rewind(world, fact);
+      rewind(parts, fact);
       break;
     case "request":
-      putRequest(world, fact);
+      putRequest(parts, fact);
       break;
     case "request.end":
-      endRequest(world, fact);
+      endRequest(parts, fact);
       break;
-    case "info": {
-      const patch = changes<Partial<SessionInfo>>(world.info, fact, INFO);
-      if (!patch) break;
-      world.info = { ...world.info, ...patch };
-      world.emit({ type: "session.updated", patch });
+    case "info":
+      parts.log.patchInfo(changes(parts.log.info, fact, INFO));
       break;
-    }
     case "diagnostic":
-      world.diagnose(fact.code, fact.message);
+      parts.log.diagnose(fact.code, fact.message);
       break;
     case "history":
-      world.replaying = fact.replaying;
+      parts.turns.replaying = fact.replaying;
       break;
     case "time":
-      world.at = fact.at;
+      parts.log.at = fact.at;
       break;
   }
 }
 
-function applyToItem(world: World, item: ItemRecord, fact: ItemFact): void {
+function applyToItem(parts: Parts, item: ItemRecord, fact: ItemFact): void {
   switch (fact.type) {
     case "output":
       // What comes for a denied call is the agent's word on the refusal: nothing ran.
-      if (!hasKind(world, item, "command") || item.denied) break;
-      addOutput(world, item, fact);
+      if (!hasKind(parts, item, "command") || item.denied) break;
+      addOutput(parts, item, fact);
       break;
     case "exit":
-      if (!hasKind(world, item, "command") || item.denied) break;
-      setExit(world, item, fact);
-      if (item.status !== "running") flushOutput(world, item);
-      revise(world, item);
+      if (!hasKind(parts, item, "command") || item.denied) break;
+      setExit(parts, item, fact);
+      if (item.status !== "running") flushOutput(parts, item);
+      revise(parts, item);
       break;
     case "item.end":
-      if (item.status !== "running") flushOutput(world, item);
-      endReported(world, item, fact);
+      if (item.status !== "running") flushOutput(parts, item);
+      endReported(parts, item, fact);
       break;
     case "rerun":
-      rerun(world, item, fact);
+      rerun(parts, item, fact);
       break;
     case "watch":
-      addFeed(world, item, fact.path);
+      parts.feeds.add(item, fact.path);
       break;
     case "marker":
       item.markers ??= new Set();
       item.markers.add(fact.marker);
-      settleItem(world, item);
+      endItemUnlessHeld(parts, item);
       break;
   }
 }

@@ -1,13 +1,12 @@
-import type { FactOf } from "../contract/fact.ts";
-import { type Usage, usageSchema } from "../model/thread.ts";
-import { patchTurn } from "./patches.ts";
-import type { TurnRecord } from "./records.ts";
-import type { World } from "./world.ts";
+import type { FactOf } from "../../contract/fact.ts";
+import { type Usage, usageSchema } from "../../model/thread.ts";
+import type { Parts } from "../parts.ts";
+import type { TurnRecord } from "../records.ts";
 
 const COUNTS = Object.keys(usageSchema.shape) as (keyof Usage)[];
 
 /** Adds a model call to its turn's usage. A call that is reported again adds only what grew. */
-export function countUsage(world: World, current: TurnRecord, { id, usage }: FactOf<"usage">): void {
+export function countUsage(parts: Parts, current: TurnRecord, { id, usage }: FactOf<"usage">): void {
   const { calls } = current.thread;
   const call = calls.get(id) ?? { turn: current, usage: { inputTokens: 0, outputTokens: 0 } };
   calls.set(id, call);
@@ -23,5 +22,5 @@ export function countUsage(world: World, current: TurnRecord, { id, usage }: Fac
     call.usage[count] = value;
     changed = true;
   }
-  if (changed) patchTurn(world, call.turn, { usage: total });
+  if (changed) parts.turns.patch(call.turn, { usage: total });
 }
