@@ -86,7 +86,7 @@ export class Calls {
       for (const item of thread.open.values()) item.stopped ||= item.processId === (params.processId ?? item.processId);
     } else if (thread.parent) return;
     else if (method === "turn/start" || method === "turn/steer") {
-      handshake.settle();
+      handshake.stopLoading();
       prompts.sent(call);
     } else if (method === "thread/compact/start" || method === "thread/queue/add") turns.expect(call);
     else if (method === "review/start" && params.delivery !== "detached") turns.expect(call);

@@ -3,7 +3,7 @@ import { Calls } from "./calls.ts";
 import { Handshake } from "./handshake.ts";
 import { LiveItems } from "./live-items.ts";
 import { MessageStream } from "./message-stream.ts";
-import { News } from "./news.ts";
+import { Notices } from "./notices.ts";
 import { notify } from "./notifications.ts";
 import type { CodexOptions } from "./options.ts";
 import type { Parts } from "./parts.ts";
@@ -25,7 +25,7 @@ export function createDecoder(context: DecoderContext, own: CodexOptions): Decod
   const prompts = new Prompts(report, rpc);
   const requests = new Requests(report, rpc);
   const settings = new Settings(report);
-  const base = { report, rpc, threads, prompts, requests, settings, news: new News(report) };
+  const base = { report, rpc, threads, prompts, requests, settings, notices: new Notices(report) };
   const items = new LiveItems(base);
   const turns = new Turns({ ...base, items });
   const messages = new MessageStream(report);
@@ -63,7 +63,7 @@ export function createDecoder(context: DecoderContext, own: CodexOptions): Decod
       if (frame.ch === "in") {
         if (!isId(id)) return;
         if (typeof method === "string") calls.written({ id, method, params });
-        else requests.settled(id, message.result);
+        else requests.ended(id, message.result);
       } else if (typeof method !== "string") responded(id, message);
       else if (isId(id)) requests.asked(id, method, params, threads.get(params.threadId));
       else notify(parts, method, params);

@@ -98,7 +98,7 @@ export class Handshake {
   }
 
   /** Stops waiting for history. Another program's recording may never ask for it. */
-  settle(): void {
+  stopLoading(): void {
     if (!this.#history) return;
     this.#replay();
     this.#finish();
@@ -171,7 +171,7 @@ export class Handshake {
     else rpc.call("thread/settings/update", { threadId: threads.root?.id, ...settings.change("mode", mode) });
   }
 
-  /** Whether live news must wait, so that it follows the history. */
+  /** Whether notifications must wait, so that they follow the history. */
   get loading(): boolean {
     return this.#history !== undefined;
   }

@@ -70,7 +70,7 @@ export class LiveItems {
     if (item.type === "userMessage") return;
     const { report, threads } = this.#parts;
     if (item.type !== "contextCompaction") thread.inherited = false;
-    // News of a child comes at any time, and says nothing of what the model is doing.
+    // A child's activity comes at any time, and says nothing of what the model is doing.
     if (thread.betweenCalls && item.type !== "subAgentActivity") {
       thread.betweenCalls = false;
       thread.detachCommands(report);
@@ -112,7 +112,7 @@ export class LiveItems {
     }
   }
 
-  /** When a turn is over, only its processes have more to say. */
+  /** When a turn is over, only its commands can still change. */
   turnEnded(thread: Thread): void {
     for (const [id, { type, draft }] of thread.open) {
       if (draft) this.#parts.report({ type: "item", kind: "plan", id, text: draft.text });

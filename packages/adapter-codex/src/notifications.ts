@@ -1,5 +1,5 @@
+import { isIgnored } from "./ignored.ts";
 import { planOf } from "./items.ts";
-import { isNoise } from "./noise.ts";
 import type { Parts } from "./parts.ts";
 import { itemId, wordOf } from "./report.ts";
 import type { Params } from "./rpc.ts";
@@ -18,9 +18,9 @@ const ABOUT_A_THREAD = new Map<string, Handler>(
     "item/commandExecution/outputDelta": ({ items }, _thread, params) => items.output(params),
     "item/fileChange/patchUpdated": ({ items }, thread, params) => items.patch(thread, params),
     "item/plan/delta": ({ items }, thread, params) => items.plan(thread, params),
-    "turn/started": ({ turns, news }, thread, params) => {
+    "turn/started": ({ turns, notices }, thread, params) => {
       turns.started(thread, params);
-      if (thread.turn !== undefined && !turns.compacting) news.turnStarted(thread.turn);
+      if (thread.turn !== undefined && !turns.compacting) notices.turnStarted(thread.turn);
     },
     "turn/completed": ({ turns }, thread, params) => turns.completed(thread, params),
     "turn/plan/updated": ({ report }, thread, params) => {
@@ -36,15 +36,15 @@ const ABOUT_A_THREAD = new Map<string, Handler>(
       if (!thread.parent) report({ type: "info", title: readName(params).threadName ?? undefined });
     },
     "thread/closed": ({ threads }, thread) => threads.endRun(thread, "interrupted"),
-    "model/rerouted": ({ news }, thread, params) => news.rerouted(thread, params),
-    "hook/completed": ({ news }, thread, params) => news.hook(thread, params),
-    error: ({ news }, thread, params) => news.error(thread, params),
+    "model/rerouted": ({ notices }, thread, params) => notices.rerouted(thread, params),
+    "hook/completed": ({ notices }, thread, params) => notices.hook(thread, params),
+    error: ({ notices }, thread, params) => notices.error(thread, params),
   }),
 );
 
 /** Hands a notification to the part that reads it. Children share the connection, so the thread's id comes first. */
 export function notify(parts: Parts, method: string, params: Params): void {
-  const { report, threads, news } = parts;
+  const { report, threads, notices } = parts;
   const handle = ABOUT_A_THREAD.get(method);
   if (handle) {
     const { threadId } = params;
@@ -52,15 +52,15 @@ export function notify(parts: Parts, method: string, params: Params): void {
     if (thread && !parts.handshake.loading) handle(parts, thread, params);
     else if (typeof threadId === "string") threads.hold(threadId, method, params);
     else report({ type: "diagnostic", code: "malformed_message", message: `${method} names no thread` });
-  } else if (method === "account/rateLimits/updated") news.rateLimits(params);
-  else if (method === "serverRequest/resolved") parts.requests.settled(params.requestId);
+  } else if (method === "account/rateLimits/updated") notices.rateLimits(params);
+  else if (method === "serverRequest/resolved") parts.requests.ended(params.requestId);
   else if (method === "warning" || method === "guardianWarning") {
-    news.notice(threads.get(params.threadId), "warning", method, readWarning(params).message);
-  } else if (method === "configWarning") news.configWarning("warning", method, params);
-  else if (method === "deprecationNotice") news.configWarning("info", method, params);
+    notices.notice(threads.get(params.threadId), "warning", method, readWarning(params).message);
+  } else if (method === "configWarning") notices.configWarning("warning", method, params);
+  else if (method === "deprecationNotice") notices.configWarning("info", method, params);
   else if (method === "mcpServer/startupStatus/updated") {
-    if (!threads.get(params.threadId)?.parent) news.mcpStatus(params);
-  } else if (!isNoise(method)) {
+    if (!threads.get(params.threadId)?.parent) notices.mcpStatus(params);
+  } else if (!isIgnored(method)) {
     report({ type: "diagnostic", code: "unknown_message", message: `unknown notification ${JSON.stringify(method)}` });
   }
 }

@@ -1,7 +1,7 @@
 import type { Handshake } from "./handshake.ts";
 import type { LiveItems } from "./live-items.ts";
 import type { MessageStream } from "./message-stream.ts";
-import type { News } from "./news.ts";
+import type { Notices } from "./notices.ts";
 import type { Prompts } from "./prompts.ts";
 import type { Report } from "./report.ts";
 import type { Requests } from "./requests.ts";
@@ -18,7 +18,7 @@ export interface Parts {
   readonly prompts: Prompts;
   readonly requests: Requests;
   readonly settings: Settings;
-  readonly news: News;
+  readonly notices: Notices;
   readonly items: LiveItems;
   readonly messages: MessageStream;
   readonly turns: Turns;

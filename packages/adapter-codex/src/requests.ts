@@ -54,7 +54,7 @@ export class Requests {
   }
 
   /** The host wrote this result. Without one, the request was withdrawn or got an error. */
-  settled(id: unknown, result?: unknown): void {
+  ended(id: unknown, result?: unknown): void {
     const key = keyOf(id);
     const ask = this.#pending.get(key)?.ask;
     if (!ask) return;
@@ -70,7 +70,7 @@ export class Requests {
   /** Ends the requests about an item that Codex has given up, and says whether there were any. */
   withdraw(item: string): boolean {
     const waiting = [...this.#pending.values()].filter(({ ask }) => ask.item === item);
-    for (const { id } of waiting) this.settled(id);
+    for (const { id } of waiting) this.ended(id);
     return waiting.length > 0;
   }
 }

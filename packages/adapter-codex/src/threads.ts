@@ -52,7 +52,7 @@ export class Threads {
     return thread;
   }
 
-  /** Keeps a notification until its thread is named. The thread that has waited longest makes room. */
+  /** Keeps a notification until its thread is named. Past the limit, those of the oldest such thread are dropped. */
   hold(id: string, method: string, params: Params): void {
     const held = this.#early.get(id) ?? [];
     this.#early.set(id, held);

@@ -3,10 +3,10 @@ import { ENDS } from "../history.ts";
 import { readAgentState } from "../item-wire.ts";
 import type { Place, Report } from "../report.ts";
 import type { Files } from "./files.ts";
-import { ThreadReader } from "./reader.ts";
+import { type Spawner, ThreadReader } from "./reader.ts";
 
 /** The subagents of an imported thread. Each has a file of its own, which is read where it was spawned. */
-export class Children {
+export class Children implements Spawner {
   readonly #report: Report;
   readonly #files: Files;
   readonly #met: Set<string>;
@@ -45,8 +45,8 @@ export class Children {
     this.#spawned.delete(parent);
   }
 
-  /** What a parent learned of its children stands in for their missing files. */
-  heard(states: unknown): void {
+  /** Ends a child whose file is missing, by the state that its parent recorded. */
+  noteStates(states: unknown): void {
     for (const [threadId, value] of Object.entries(fieldsOf(states))) {
       const id = this.#missing.get(threadId);
       if (id === undefined) continue;

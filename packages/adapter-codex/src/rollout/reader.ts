@@ -2,11 +2,10 @@ import { TurnwiseError } from "@turnwise/core";
 import { isRecord, parseJson, type Row, stringOf } from "@turnwise/core/adapter";
 import { spawnsOf } from "../history.ts";
 import { headline, reportItem, textOf } from "../items.ts";
-import { failureOf, itemId, jsonOf, type Report, wordOf } from "../report.ts";
+import { failureOf, itemId, jsonOf, type Place, type Report, wordOf } from "../report.ts";
 import { contextOf, Meter } from "../usage.ts";
 import { ToolCalls } from "./calls.ts";
-import type { Children } from "./children.ts";
-import { isBookkeeping } from "./noise.ts";
+import { isBookkeeping } from "./ignored.ts";
 import { Reasoning } from "./reasoning.ts";
 import { userShellOf } from "./results.ts";
 import { type Header, readOutput, readTokenCount, readTurnEnd, tokensOf } from "./rows.ts";
@@ -20,6 +19,13 @@ const SUMMARY_PREFACE = /^Another language model [^\n]*:\n/;
 
 type Step = Promise<void> | void;
 
+/** Reads the subagents that a thread's rows name. */
+export interface Spawner {
+  spawn(parent: ThreadReader, place: Place, id: string, threadId: string, description: string): Promise<void>;
+  turnEnded(parent: ThreadReader): void;
+  noteStates(states: unknown): void;
+}
+
 /**
  * Reads the rows of one thread. A rollout has each message twice: as an event, which is what a person saw, and as a
  * response item, which is what the model saw, among context that nobody typed. So messages come from the events.
@@ -32,7 +38,7 @@ export class ThreadReader {
   readonly #report: Report;
   readonly #header: Header;
   readonly #child: boolean;
-  readonly #children: Children;
+  readonly #children: Spawner;
   readonly #calls: ToolCalls;
   readonly #reasoning: Reasoning;
   readonly #meter = new Meter();
@@ -48,7 +54,7 @@ export class ThreadReader {
   #eventless: Recorded | undefined;
   #context: ReturnType<typeof contextOf>;
 
-  constructor(report: Report, header: Header, children: Children, item?: string) {
+  constructor(report: Report, header: Header, children: Spawner, item?: string) {
     this.#report = report;
     this.#header = header;
     this.#child = item !== undefined;
@@ -181,9 +187,9 @@ export class ThreadReader {
       if (call) call.recorded = true;
       return this.#spawn(item.id, spawn.threadId, spawn.description);
     }
-    this.#children.heard(item.agentsStates);
+    this.#children.noteStates(item.agentsStates);
     if (item.type !== "subAgentActivity" || item.kind !== "completed") this.#calls.record(item, turnId);
-    else this.#children.heard({ [wordOf(item.agentThreadId)]: { status: "completed" } });
+    else this.#children.noteStates({ [wordOf(item.agentThreadId)]: { status: "completed" } });
   }
 
   #said(item: Recorded): void {
@@ -242,7 +248,7 @@ export class ThreadReader {
       const task = call.input?.message ?? textOf(call.input?.items);
       return this.#spawn(callId, result.agent_id, headline(stringOf(task)));
     }
-    if (isRecord(result)) this.#children.heard(agentStatesOf(result.status));
+    if (isRecord(result)) this.#children.noteStates(agentStatesOf(result.status));
     this.#calls.result(call, output);
   }
 

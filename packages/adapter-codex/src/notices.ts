@@ -12,7 +12,7 @@ type RateLimit = NonNullable<SessionInfo["rateLimits"]>[number];
 const MAX_HELD = 100;
 
 /** What Codex says beside the conversation: warnings, rate limits, the state of MCP servers. */
-export class News {
+export class Notices {
   readonly #report: Report;
   readonly #limits = new Map<string, RateLimit>();
   readonly #servers = new Map<string, string>();

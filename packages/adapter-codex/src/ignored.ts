@@ -1,4 +1,4 @@
-/** Notifications that add nothing to the model: bookkeeping, repeats, and news of features that turnwise doesn't use. */
+/** Notifications that add nothing to the model: bookkeeping, repeats, and features that turnwise doesn't use. */
 const METHODS = new Set([
   "autoApprovalReview/strictReviewRequired",
   "item/autoApprovalReview/completed",
@@ -24,6 +24,6 @@ const METHODS = new Set([
 const FAMILIES =
   /^(?:account|app|command|externalAgentConfig|fs|fuzzyFileSearch|mcpServer|modelProvider|process|project|rawResponse|rawResponseItem|remoteControl|skills|windows|windowsSandbox|thread\/(?:attachment|environment|goal|prediction|project|queue|readState|realtime|sample|search|section))\//;
 
-export function isNoise(method: string): boolean {
+export function isIgnored(method: string): boolean {
   return METHODS.has(method) || FAMILIES.test(method);
 }
