@@ -11,5 +11,9 @@ export const alias = [
 
 export default defineConfig({
   resolve: { alias },
-  test: { include: ["{packages,examples}/*/test/**/*.test.{ts,tsx}"], testTimeout: 60_000, hookTimeout: 60_000 },
+  test: {
+    include: ["{packages,examples}/*/test/**/*.test.{ts,tsx}", "e2e/sequences/*.test.ts"],
+    testTimeout: 60_000,
+    hookTimeout: 60_000,
+  },
 });

@@ -1,4 +1,4 @@
-import { defineConfig } from "vitest/config";
+import { defaultExclude, defineConfig } from "vitest/config";
 import { alias } from "../vitest.config.ts";
 
 export default defineConfig({
@@ -6,10 +6,10 @@ export default defineConfig({
   resolve: { alias },
   test: {
     include: ["**/*.test.ts"],
+    // The run against the fake agent is part of `pnpm test`.
+    exclude: [...defaultExclude, "sequences/**"],
     testTimeout: 180_000,
     hookTimeout: 180_000,
     fileParallelism: false,
-    // Real agents and browsers have races of their own. The report names each test that needed a retry.
-    retry: 2,
   },
 });
