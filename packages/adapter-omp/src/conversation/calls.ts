@@ -1,8 +1,8 @@
-import type { FileChange, PlanStep } from "@turnwise/core";
+import type { PlanStep } from "@turnwise/core";
 import { fieldsOf, numberOf, stringOf } from "@turnwise/core/adapter";
 import { type Fields, recordsOf, type ToolResult, textOf } from "../wire.ts";
-import type { Conversation } from "./conversation.ts";
 import { appliedChanges, plannedChanges } from "./edits.ts";
+import type { Call, Scope, ThreadId } from "./scope.ts";
 import {
   backgroundPreview,
   ompOutcome,
@@ -11,23 +11,6 @@ import {
   withoutCancelNotice,
   withoutRawLink,
 } from "./shell.ts";
-import type { Thread } from "./thread.ts";
-
-/** One tool call. */
-export interface Call {
-  /** Its item. For a `task`, which has an item for each subagent, the first of them. */
-  item: string;
-  kind: "command" | "fileChange" | "subagent" | "plan" | "tool";
-  name: string;
-  args: Fields;
-  ended: boolean;
-  /** An approval has been put down to this call. */
-  asked: boolean;
-  /** A command's last view, and whether that lacks the start of the output. */
-  streamed: string;
-  cut: boolean;
-  changes?: FileChange[];
-}
 
 /** A running command's view keeps this many bytes of its tail. */
 const VIEW_BYTES = 50 * 1024;
@@ -35,20 +18,20 @@ const DENIED = /^Tool call (?:denied|rejected) by user\b/;
 
 /** The tool calls of one thread's latest assistant message. */
 export class Calls {
-  readonly #conversation: Conversation;
-  readonly #thread: Thread;
+  readonly #scope: Scope;
+  readonly #thread: ThreadId;
   readonly #calls = new Map<string, Call>();
   /** OMP's drawing of an edit, which comes while its arguments still stream. */
   readonly previews: Map<string, string> = new Map();
 
-  constructor(conversation: Conversation, thread: Thread) {
-    this.#conversation = conversation;
+  constructor(scope: Scope, thread: ThreadId) {
+    this.#scope = scope;
     this.#thread = thread;
   }
 
   /** An abort reaches the root, and the subagents that it waits for. */
   get #aborted(): boolean {
-    return this.#conversation.aborted && !this.#conversation.subagents.inBackground(this.#thread);
+    return this.#scope.aborted && !this.#scope.subagents.inBackground(this.#thread);
   }
 
   /** Some providers number the calls of each message from the start, so an id means nothing beyond its message. */
@@ -66,7 +49,7 @@ export class Calls {
   open(callId: string, name: string, input: unknown, intent?: string, id?: string): Call {
     const known = this.#calls.get(callId);
     if (known) return known;
-    const item = id ?? this.#conversation.newId();
+    const item = id ?? this.#scope.newId();
     const args = fieldsOf(input);
     const call: Call = { item, kind: "tool", name, args, ended: false, asked: false, streamed: "", cut: false };
     this.#calls.set(callId, call);
@@ -75,9 +58,9 @@ export class Calls {
   }
 
   #announce(callId: string, call: Call, intent: string | undefined): void {
-    const { report, dialect, subagents } = this.#conversation;
+    const { report, dialect, subagents } = this.#scope;
     const { item: id, name, args } = call;
-    const thread = this.#thread.id;
+    const thread = this.#thread;
     if (name === "edit" || name === "write" || name === "apply_patch") call.changes = plannedChanges(name, args);
     const child = dialect === "omp" && name === "task" ? subagents.launch(this.#thread, callId, id, args) : undefined;
 
@@ -117,11 +100,11 @@ export class Calls {
     const call = this.#calls.get(callId);
     const details = fieldsOf(partial.details);
     if (call?.kind === "command") this.#view(call, textOf(partial.content), details);
-    else if (name === "task") this.#conversation.subagents.progress(this.#thread, callId, details);
+    else if (name === "task") this.#scope.subagents.progress(this.#thread, callId, details);
   }
 
   #view(call: Call, view: string, details: Fields): void {
-    const { report, dialect } = this.#conversation;
+    const { report, dialect } = this.#scope;
     const text = dialect === "omp" && (this.#aborted || call.ended) ? withoutCancelNotice(view, call.streamed) : view;
     if (call.ended) {
       // The result of an aborted command can be older than the notice that follows it.
@@ -148,7 +131,7 @@ export class Calls {
     const call = this.open(callId, name, undefined);
     if (call.ended) return;
     call.ended = true;
-    const { report, jobs, subagents } = this.#conversation;
+    const { report, jobs, subagents } = this.#scope;
     const id = call.item;
     const text = textOf(result.content);
     const details = fieldsOf(result.details);
@@ -165,11 +148,11 @@ export class Calls {
       const preview = call.kind === "command" && !call.streamed ? backgroundPreview(text) : "";
       if (preview) report({ type: "output", id, mode: "view", text: preview });
     } else if (call.kind === "command" && !denied) {
-      const read = this.#conversation.dialect === "omp" ? ompOutcome : piOutcome;
+      const read = this.#scope.dialect === "omp" ? ompOutcome : piOutcome;
       const { streamed } = call;
       const outcome = read({ text, details, structured: result.structuredContent, isError, streamed, aborted });
       if (outcome.status === "interrupted") outcome.truncated ||= call.cut;
-      endCommand(this.#conversation, id, outcome);
+      endCommand(this.#scope, id, outcome);
     } else {
       this.#describe(call, isError ? undefined : text, details);
       report({ type: "item.end", id, status, error });
@@ -177,12 +160,12 @@ export class Calls {
   }
 
   #describe({ item: id, kind, name, args, changes }: Call, output: string | undefined, details: Fields): void {
-    const { report, dialect, jobs, subagents } = this.#conversation;
+    const { report, dialect, jobs, subagents } = this.#scope;
     if (kind === "fileChange") {
       const applied = appliedChanges(changes ?? [], details);
       if (applied) report({ type: "item", id, kind, changes: applied });
     } else if (kind === "plan") {
-      const thread = this.#thread.id;
+      const thread = this.#thread;
       if (output === undefined) report({ type: "item", id, thread, kind: "tool", name, input: args });
       else report({ type: "item", id, thread, kind, steps: stepsOf(details) });
     } else if (kind === "tool" && output !== undefined) {
@@ -194,7 +177,7 @@ export class Calls {
 }
 
 /** Reports a command's final output, exit code and end. */
-export function endCommand({ report }: Conversation, id: string, outcome: ShellOutcome): void {
+export function endCommand({ report }: Scope, id: string, outcome: ShellOutcome): void {
   const { output, truncated, exit, status, error, digest } = outcome;
   if (digest !== undefined) report({ type: "item", id, kind: "command", extras: { digest } });
   if (output !== undefined) report({ type: "output", id, mode: "final", text: output, truncated });

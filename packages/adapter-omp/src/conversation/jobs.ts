@@ -1,38 +1,36 @@
 import { stringOf } from "@turnwise/core/adapter";
 import { type Fields, recordsOf } from "../wire.ts";
-import { type Call, endCommand } from "./calls.ts";
-import type { Conversation } from "./conversation.ts";
+import { endCommand } from "./calls.ts";
+import type { Call, JobResults, Scope, ThreadId } from "./scope.ts";
 import { isCut, jobOutcome } from "./shell.ts";
-import type { Thread } from "./thread.ts";
 
 interface Job {
   call: Call;
-  owner: Thread;
+  owner: ThreadId;
   timeoutSeconds: number | undefined;
 }
 
 /** OMP's background jobs. A result is delivered as a message, unless the model has fetched it with the `hub` tool. */
-export class Jobs {
-  readonly #conversation: Conversation;
+export class Jobs implements JobResults {
+  readonly #scope: Scope;
   readonly #running = new Map<string, Job>();
 
-  constructor(conversation: Conversation) {
-    this.#conversation = conversation;
+  constructor(scope: Scope) {
+    this.#scope = scope;
   }
 
   get size(): number {
     return this.#running.size;
   }
 
-  add(jobId: string, call: Call, owner: Thread, timeoutSeconds: number | undefined): void {
+  add(jobId: string, call: Call, owner: ThreadId, timeoutSeconds: number | undefined): void {
     // Each process numbers its jobs from the start, and a session on disk can span several.
     this.#cancel(jobId);
     this.#running.set(jobId, { call, owner, timeoutSeconds });
     const kind = call.kind === "command" ? "command" : "tool";
-    this.#conversation.report({ type: "item", id: call.item, kind, background: true });
+    this.#scope.report({ type: "item", id: call.item, kind, background: true });
   }
 
-  /** An `async-result` message, which has the results of one or more jobs in its text. */
   deliver(text: string, details: Fields): void {
     const jobs = recordsOf(details.jobs);
     const results = split(text, jobs);
@@ -41,7 +39,6 @@ export class Jobs {
     }
   }
 
-  /** A result of the `hub` tool. */
   collect(details: Fields): void {
     for (const job of recordsOf(details.jobs)) {
       const id = stringOf(job.id) ?? "";
@@ -55,34 +52,33 @@ export class Jobs {
       if (job.status === "cancelled") this.#cancel(stringOf(job.id) ?? "");
   }
 
-  /** OMP cancels a subagent's jobs when it ends, and reports nothing more of them. */
-  abandon(owner: Thread): void {
+  abandon(owner: ThreadId): void {
     for (const [id, job] of this.#running) if (job.owner === owner) this.#cancel(id);
   }
 
   #finish(id: string, result: string | undefined, how: { cut: boolean; tidied: boolean; failed?: boolean }): void {
     const job = this.#running.get(id);
     if (!job) {
-      this.#conversation.subagents.delivered(id, result ?? "");
+      this.#scope.subagents.delivered(id, result ?? "");
       return;
     }
     this.#running.delete(id);
     const { item, kind, streamed } = job.call;
-    if (result === undefined) this.#conversation.report({ type: "item.end", id: item, status: "completed" });
+    if (result === undefined) this.#scope.report({ type: "item.end", id: item, status: "completed" });
     else if (kind === "command") {
       const outcome = jobOutcome(result, { ...how, streamed, timeoutSeconds: job.timeoutSeconds });
-      endCommand(this.#conversation, item, outcome);
+      endCommand(this.#scope, item, outcome);
     } else {
       const status = how.failed ? "failed" : "completed";
-      this.#conversation.report({ type: "item", id: item, kind: "tool", output: result, status });
+      this.#scope.report({ type: "item", id: item, kind: "tool", output: result, status });
     }
   }
 
   #cancel(id: string): void {
     const job = this.#running.get(id);
     this.#running.delete(id);
-    if (job) this.#conversation.report({ type: "item.end", id: job.call.item, status: "interrupted" });
-    else this.#conversation.subagents.cancelled(id);
+    if (job) this.#scope.report({ type: "item.end", id: job.call.item, status: "interrupted" });
+    else this.#scope.subagents.cancelled(id);
   }
 }
 

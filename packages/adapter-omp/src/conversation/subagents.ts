@@ -1,16 +1,13 @@
-import type { ItemStatus } from "@turnwise/core";
 import { numberOf, stringOf } from "@turnwise/core/adapter";
 import { type Fields, type Lifecycle, recordsOf } from "../wire.ts";
-import type { Conversation } from "./conversation.ts";
+import type { EndStatus, Scope, SubagentCalls, ThreadId } from "./scope.ts";
 import { Thread } from "./thread.ts";
-
-type EndStatus = Exclude<ItemStatus, "running">;
 
 /** One subagent. */
 export interface Child {
   item: string;
   thread: Thread;
-  parent: Thread;
+  parent: ThreadId;
   /** OMP's id for it, such as `Lead.Finder`, once that is known. */
   name?: string;
   /** The name that the model asked for, which OMP uses unless it is taken. */
@@ -20,7 +17,7 @@ export interface Child {
   state: "launched" | "started" | "ended";
   runs: number;
   /** What it passed to `yield` in this run. */
-  verdict?: { summary?: string; error?: string };
+  yielded?: { summary?: string; error?: string };
 }
 
 const STATUSES = new Map<unknown, EndStatus>([
@@ -34,20 +31,19 @@ const STATUSES = new Map<unknown, EndStatus>([
  * OMP's subagents. A `task` call gives each of its tasks an item at once, in the call's order. OMP names the children
  * later, by the call and their index in it, and from then on speaks of them by name alone.
  */
-export class Subagents {
-  readonly #conversation: Conversation;
+export class Subagents implements SubagentCalls {
+  readonly #scope: Scope;
   readonly #byName = new Map<string, Child>();
-  readonly #byThread = new Map<Thread, Child>();
+  readonly #byThread = new Map<ThreadId, Child>();
   readonly #byCall = new Map<string, Child[]>();
   /** How many have not ended. */
   running = 0;
 
-  constructor(conversation: Conversation) {
-    this.#conversation = conversation;
+  constructor(scope: Scope) {
+    this.#scope = scope;
   }
 
-  /** Starts the items of a `task` call and returns the first, if its arguments name any task. */
-  launch(parent: Thread, callId: string, id: string, args: Fields): string | undefined {
+  launch(parent: ThreadId, callId: string, id: string, args: Fields): string | undefined {
     const tasks = Array.isArray(args.tasks) ? recordsOf(args.tasks) : typeof args.task === "string" ? [args] : [];
     const children = tasks.map((task, index) => {
       const requestedName = stringOf(task.name);
@@ -61,7 +57,7 @@ export class Subagents {
   }
 
   /** The children of a `task` call, under the names that its details give them. */
-  ofCall(parent: Thread, callId: string, details: Fields): Child[] {
+  ofCall(parent: ThreadId, callId: string, details: Fields): Child[] {
     const children = this.#byCall.get(callKey(parent, callId)) ?? [];
     for (const { id, index } of [...recordsOf(details.progress), ...recordsOf(details.results)]) {
       const child = children[numberOf(index) ?? -1];
@@ -70,8 +66,7 @@ export class Subagents {
     return children;
   }
 
-  /** The details of a `task` call that runs, or whose children do. */
-  progress(parent: Thread, callId: string, details: Fields): void {
+  progress(parent: ThreadId, callId: string, details: Fields): void {
     this.ofCall(parent, callId, details);
     for (const entry of recordsOf(details.progress)) {
       const child = this.describe(entry);
@@ -86,13 +81,12 @@ export class Subagents {
     const child = this.#byName.get(id as string);
     if (child && typeof description === "string" && description && description !== child.description) {
       child.description = description;
-      this.#conversation.report({ type: "item", id: child.item, kind: "subagent", description });
+      this.#scope.report({ type: "item", id: child.item, kind: "subagent", description });
     }
     return child;
   }
 
-  /** The result of a `task` call: its children's reports, or the word that they go on in the background. */
-  returned(parent: Thread, callId: string, details: Fields, call: { status: EndStatus; text: string }): void {
+  returned(parent: ThreadId, callId: string, details: Fields, call: { status: EndStatus; text: string }): void {
     const children = this.ofCall(parent, callId, details);
     const reported = new Set<Child>();
     for (const result of recordsOf(details.results)) {
@@ -130,22 +124,20 @@ export class Subagents {
     }
     this.start(child);
     if (payload.detached) this.#detach(child);
-    if (payload.agent)
-      this.#conversation.report({ type: "item", id: child.item, kind: "subagent", agentType: payload.agent });
+    if (payload.agent) this.#scope.report({ type: "item", id: child.item, kind: "subagent", agentType: payload.agent });
   }
 
   /** The child of this name. One that no `task` call launched, such as an `eval` script's, gets an item now. */
   named(name: string): Child {
     let child = this.#byName.get(name);
     if (!child) {
-      child = this.#add(this.#parentOf(name), this.#conversation.newId(), name);
+      child = this.#add(this.#parentOf(name), this.#scope.newId(), name);
       this.#name(child, name);
     }
     return child;
   }
 
-  /** Whether the thread's subagent, or one above it, runs in the background. */
-  inBackground(thread: Thread): boolean {
+  inBackground(thread: ThreadId): boolean {
     let child = this.#byThread.get(thread);
     while (child && !child.background) child = this.#byThread.get(child.parent);
     return child !== undefined;
@@ -155,21 +147,20 @@ export class Subagents {
   start(child: Child): void {
     if (child.state === "ended") {
       child.runs += 1;
-      child.verdict = undefined;
+      child.yielded = undefined;
       this.running += 1;
-      this.#conversation.report({ type: "rerun", id: child.item, run: `${child.item}#${child.runs}` });
+      this.#scope.report({ type: "rerun", id: child.item, run: `${child.item}#${child.runs}` });
     }
     child.state = "started";
   }
 
-  /** The result of a child's `yield`. A list as its `type` marks one part of a report that is still to be finished. */
-  yielded(thread: Thread, { data, error, type, useLastTurn }: Fields): void {
+  /** A list as the `type` marks one part of a report that is still to be finished. */
+  yielded(thread: ThreadId, { data, error, type, useLastTurn }: Fields): void {
     const child = this.#byThread.get(thread);
     if (!child || Array.isArray(type)) return;
-    child.verdict = { summary: useLastTurn ? thread.lastText : stringOf(data), error: stringOf(error) };
+    child.yielded = { summary: useLastTurn ? child.thread.lastText : stringOf(data), error: stringOf(error) };
   }
 
-  /** A background job's result, which for a subagent is a `<task-result>` element. */
   delivered(jobId: string, text: string): void {
     const tag = /<task-result id="([^"<]*)"[^<>\n]* status="([^"]*)"/.exec(text);
     const child = this.#byName.get(tag?.[1] ?? jobId);
@@ -187,7 +178,7 @@ export class Subagents {
     this.end(child, STATUSES.get(tag[2]) ?? "failed", reason);
   }
 
-  /** The model cancelled the job of this id. A child that had started reports its own end. */
+  /** A child that had started reports its own end. */
   cancelled(jobId: string): void {
     const child = this.#byName.get(jobId);
     if (child?.state === "launched") this.end(child, "interrupted");
@@ -195,17 +186,17 @@ export class Subagents {
 
   /** Ends the current run, once. OMP calls a child that gave up `aborted`, as it does one that was stopped. */
   end(child: Child, status: EndStatus, error?: string): void {
-    const { report, jobs, root } = this.#conversation;
-    const { item: id, verdict, thread } = child;
+    const { report, jobs } = this.#scope;
+    const { item: id, yielded, thread } = child;
     if (child.state === "ended") return;
     child.state = "ended";
     this.running -= 1;
-    jobs.abandon(thread);
+    jobs.abandon(id);
     const { status: _last, ...detail } = thread.takeEnding();
     if (detail.model !== undefined) report({ type: "turn", thread: id, ...detail });
-    if (verdict?.summary) report({ type: "item", id, kind: "subagent", summary: verdict.summary });
-    if (child.background && child.parent === root) this.#conversation.onResultDue?.();
-    if (verdict?.error !== undefined) report({ type: "item.end", id, status: "failed", error: verdict.error });
+    if (yielded?.summary) report({ type: "item", id, kind: "subagent", summary: yielded.summary });
+    if (child.background && child.parent === undefined) this.#scope.onResultDue?.();
+    if (yielded?.error !== undefined) report({ type: "item.end", id, status: "failed", error: yielded.error });
     else
       report({
         type: "item.end",
@@ -217,18 +208,18 @@ export class Subagents {
 
   /** OMP's copy of a report may be tidied, quoted as JSON or cut. Where it is that, the child's own words stay. */
   #summarize(child: Child, reported: string | undefined, cut: boolean): void {
-    if (!reported || child.verdict?.error !== undefined) return;
-    const own = child.verdict?.summary;
+    if (!reported || child.yielded?.error !== undefined) return;
+    const own = child.yielded?.summary;
     const same = own && (cut || [own, JSON.stringify(own)].some((each) => squeezed(each) === squeezed(reported)));
-    this.#conversation.report({ type: "item", id: child.item, kind: "subagent", summary: same ? own : reported });
+    this.#scope.report({ type: "item", id: child.item, kind: "subagent", summary: same ? own : reported });
   }
 
-  #add(parent: Thread, item: string, description: string, agentType?: string): Child {
-    const thread = new Thread(this.#conversation, item);
+  #add(parent: ThreadId, item: string, description: string, agentType?: string): Child {
+    const thread = new Thread(this.#scope, item);
     const child: Child = { item, thread, parent, description, background: false, state: "launched", runs: 1 };
-    this.#byThread.set(thread, child);
+    this.#byThread.set(item, child);
     this.running += 1;
-    this.#conversation.report({ type: "item", id: item, thread: parent.id, kind: "subagent", description, agentType });
+    this.#scope.report({ type: "item", id: item, thread: parent, kind: "subagent", description, agentType });
     return child;
   }
 
@@ -241,18 +232,18 @@ export class Subagents {
   #detach(child: Child): void {
     if (child.background) return;
     child.background = true;
-    this.#conversation.report({ type: "item", id: child.item, kind: "subagent", background: true });
+    this.#scope.report({ type: "item", id: child.item, kind: "subagent", background: true });
   }
 
   /** A grandchild's name begins with its parent's. */
-  #parentOf(name: string): Thread {
+  #parentOf(name: string): ThreadId {
     const dot = name.lastIndexOf(".");
-    return (dot > 0 ? this.#byName.get(name.slice(0, dot))?.thread : undefined) ?? this.#conversation.root;
+    return dot > 0 ? this.#byName.get(name.slice(0, dot))?.item : undefined;
   }
 }
 
-function callKey(parent: Thread, callId: string): string {
-  return `${parent.id ?? ""} ${callId}`;
+function callKey(parent: ThreadId, callId: string): string {
+  return `${parent ?? ""} ${callId}`;
 }
 
 function squeezed(text: string): string {

@@ -12,7 +12,7 @@ import {
   wordOf,
 } from "../wire.ts";
 import { Calls } from "./calls.ts";
-import type { Conversation } from "./conversation.ts";
+import type { Scope } from "./scope.ts";
 
 type TextKind = "assistant" | "reasoning";
 
@@ -48,7 +48,7 @@ export class Thread {
   lastText = "";
   /** The tokens that the last model call read and wrote. */
   contextTokens: number | undefined;
-  readonly #conversation: Conversation;
+  readonly #scope: Scope;
   /** The id of the assistant message that is streaming. */
   #message: string | undefined;
   #block: { index: number; kind: TextKind; id: string } | undefined;
@@ -56,10 +56,10 @@ export class Thread {
   readonly #ended = new Map<string, string>();
   #compaction: string | undefined;
 
-  constructor(conversation: Conversation, id?: string) {
-    this.#conversation = conversation;
+  constructor(scope: Scope, id?: string) {
+    this.#scope = scope;
     this.id = id;
-    this.calls = new Calls(conversation, this);
+    this.calls = new Calls(scope, id);
   }
 
   /** Begins an assistant message. */
@@ -78,7 +78,7 @@ export class Thread {
       this.#endBlock();
       this.#block = { index, kind, id: this.#blockId(kind, index) };
     }
-    this.#conversation.report({ type: "text", id: this.#block.id, thread: this.id, kind, delta });
+    this.#scope.report({ type: "text", id: this.#block.id, thread: this.id, kind, delta });
   }
 
   /** One block's whole text. */
@@ -88,7 +88,7 @@ export class Thread {
     if (this.#ended.get(id) === text) return;
     if (this.#block?.id === id) this.#block = undefined;
     this.#ended.set(id, text);
-    this.#conversation.report({ type: "item", id, thread: this.id, kind, text, status });
+    this.#scope.report({ type: "item", id, thread: this.id, kind, text, status });
   }
 
   /** An assistant message in full, streamed or not. */
@@ -111,8 +111,8 @@ export class Thread {
     const usage = usageOf(message.usage);
     if (!usage) return;
     this.contextTokens = usage.inputTokens + usage.outputTokens;
-    this.#conversation.costUsd += usage.costUsd ?? 0;
-    this.#conversation.report({ type: "usage", id, thread: this.id, usage });
+    this.#scope.costUsd += usage.costUsd ?? 0;
+    this.#scope.report({ type: "usage", id, thread: this.id, usage });
   }
 
   /** The ending of the turn that is over. */
@@ -125,7 +125,7 @@ export class Thread {
   /** A user message that the host did not send: a child's task, or an extension's doing. */
   user(id: string, { content }: InputMessage): void {
     const fields = { text: textOf(content), attachments: imagesOf(content) };
-    this.#conversation.report({ type: "item", id, thread: this.id, kind: "user", ...fields, status: "completed" });
+    this.#scope.report({ type: "item", id, thread: this.id, kind: "user", ...fields, status: "completed" });
   }
 
   /** A message that the agent or an extension puts in the model's context. */
@@ -135,7 +135,7 @@ export class Thread {
     const details = fieldsOf(message.details);
     // One agent's message to another. Its text wraps the words in instructions for the model.
     const words = customType === PEER_MESSAGE ? stringOf(details.message) : undefined;
-    if (customType === JOB_RESULT) this.#conversation.jobs.deliver(text, details);
+    if (customType === JOB_RESULT) this.#scope.jobs.deliver(text, details);
     else if (words !== undefined && this.id !== undefined) this.user(id, { content: words });
     else if (words !== undefined) this.notice(id, "info", `${wordOf(details.from)}: ${words}`, "peer_message");
     else if (display) this.notice(id, "info", text, customType);
@@ -144,7 +144,7 @@ export class Thread {
   /** A shell command that a person ran. */
   execution(id: string, message: Fields): void {
     const { command, output, exitCode, cancelled, truncated } = readExecution(message);
-    const { report } = this.#conversation;
+    const { report } = this.#scope;
     report({ type: "item", id, thread: this.id, kind: "command", command, extras: { runBy: "user" } });
     report({ type: "output", id, mode: "final", text: output, truncated });
     if (typeof exitCode === "number") report({ type: "exit", id, code: exitCode, source: "field" });
@@ -160,20 +160,19 @@ export class Thread {
       output: stringOf(output),
       extras: { runBy: "user" },
     };
-    this.#conversation.report({ type: "item", id, thread: this.id, kind: "tool", ...fields, status });
+    this.#scope.report({ type: "item", id, thread: this.id, kind: "tool", ...fields, status });
   }
 
   notice(id: string, level: unknown, text: string, code?: string): void {
     const known = level === "warning" || level === "error" ? level : "info";
-    if (text)
-      this.#conversation.report({ type: "item", id, thread: this.id, kind: "notice", level: known, text, code });
+    if (text) this.#scope.report({ type: "item", id, thread: this.id, kind: "notice", level: known, text, code });
   }
 
   /** Starts a compaction item, unless one runs. */
   beginCompaction(id: string, trigger?: "manual" | "auto"): void {
     if (this.#compaction !== undefined) return;
     this.#compaction = id;
-    this.#conversation.report({ type: "item", id, thread: this.id, kind: "compaction", trigger });
+    this.#scope.report({ type: "item", id, thread: this.id, kind: "compaction", trigger });
   }
 
   /** Ends the compaction item, if one runs. */
@@ -185,11 +184,11 @@ export class Thread {
     const tokensAfter = numberOf(result.tokensAfter) ?? numberOf(result.estimatedTokensAfter);
     if (status === "completed") this.contextTokens = tokensAfter;
     const fields = { tokensBefore, tokensAfter, summary: stringOf(result.summary) };
-    this.#conversation.report({ type: "item", id, kind: "compaction", ...fields, status, error });
+    this.#scope.report({ type: "item", id, kind: "compaction", ...fields, status, error });
   }
 
   #messageId(): string {
-    return this.#message ?? this.begin(this.#conversation.newId());
+    return this.#message ?? this.begin(this.#scope.newId());
   }
 
   /** It has the kind in it, since after a lost frame the blocks of two messages can meet under one index. */
@@ -198,7 +197,7 @@ export class Thread {
   }
 
   #endBlock(status: Ending["status"] = "completed"): void {
-    if (this.#block) this.#conversation.report({ type: "item.end", id: this.#block.id, status });
+    if (this.#block) this.#scope.report({ type: "item.end", id: this.#block.id, status });
     this.#block = undefined;
   }
 }

@@ -25,9 +25,9 @@ export interface Parts {
   settings: Settings;
 }
 
-/** Begins the id of a command that turnwise writes on its own account. */
+/** Begins the id of a command that turnwise writes for itself. */
 const OWN = "tw-";
-/** The commands that an app's own call stands behind. Its rejection tells of their failure. */
+/** The commands that are sent for a call of the app's. Its rejection tells of their failure. */
 const CALLS = /^(?:compact|branch|fork|get_(?:branch|fork)_messages|set_(?!subagent_).*)$/;
 const PROMPTS = new Set<unknown>(["prompt", "steer", "follow_up", "abort_and_prompt"]);
 
@@ -55,7 +55,7 @@ export class Commands {
     switch (command.type) {
       case "start":
         // OMP speaks first.
-        if (conversation.dialect === "pi") this.greet([{ type: "get_commands" }]);
+        if (conversation.dialect === "pi") this.handshake([{ type: "get_commands" }]);
         break;
       case "prompt":
       case "steer":
@@ -85,7 +85,7 @@ export class Commands {
   }
 
   /** Writes the handshake. The agents answer in order, so the state, which makes the session ready, goes last. */
-  greet(first: Fields[]): void {
+  handshake(first: Fields[]): void {
     for (const command of [...first, { type: "get_available_models" }, { type: "get_session_stats" }])
       this.#write(command);
     this.refresh();
@@ -180,7 +180,7 @@ export class Commands {
     if (type === "get_state" && !this.ready) return void context.report({ type: "fatal", error });
     if (PROMPTS.has(type) && turns.refused(id, error)) return;
     if (owner) context.report({ type: "reply", id: owner, error });
-    // Nobody waits for a stray, an abort or turnwise's own housekeeping. A replay has no owners, so they can't decide.
+    // No call of the app's reports these failures. That is judged by the frames, since a replay has no owners.
     if (!asked || type === "abort" || (id.startsWith(OWN) && !CALLS.test(type))) {
       context.report({ type: "diagnostic", code: error.code, message: `${type} failed: ${error.message}` });
     }

@@ -21,9 +21,9 @@ import { skim } from "./skim.ts";
 import { Turns } from "./turns.ts";
 
 /** Requests that draw in a terminal and wait for nothing. */
-const DRAWING = new Set<unknown>(["setWidget", "setStatus", "setTitle", "set_editor_text"]);
+const TERMINAL_ONLY = new Set<unknown>(["setWidget", "setStatus", "setTitle", "set_editor_text"]);
 /** OMP never sends one of these amid a frame's chunks. A stray line from an extension could fall there. */
-const MILESTONES = new Set<unknown>(["response", "agent_start", "agent_end", "message_start", "message_end"]);
+const NEVER_AMID_CHUNKS = new Set<unknown>(["response", "agent_start", "agent_end", "message_start", "message_end"]);
 /** How much of stderr is kept to explain a failed start. */
 const STDERR_CHARS = 2000;
 
@@ -61,7 +61,7 @@ export class RpcDecoder implements Decoder {
       if (message?.type === "rpc_chunk") {
         const line = this.#chunks.push(message);
         message = line === undefined ? undefined : parseLine({ ...frame, line }, this.#context);
-      } else if (message && MILESTONES.has(message.type)) this.#chunks.interrupt();
+      } else if (message && NEVER_AMID_CHUNKS.has(message.type)) this.#chunks.interrupt();
       this.#dialogs.expire(frame.t);
       if (message) this.#route(message, frame.t);
     } else if (frame.ch === "in") {
@@ -156,7 +156,7 @@ export class RpcDecoder implements Decoder {
     this.#chunks.limit = Math.min(numberOf(maxReassembledFrameBytes) ?? Infinity, LIMITS.lineBytes);
     // OMP never reports the mode that it was started in, and ignores it here. It is on the line for a replay to find.
     const subscribe = { type: "set_subagent_subscription", level: "events", launchMode: this.#context.options.mode };
-    this.#commands.greet(chunked ? [{ type: "negotiate_protocol", protocolVersion: 2 }, subscribe] : [subscribe]);
+    this.#commands.handshake(chunked ? [{ type: "negotiate_protocol", protocolVersion: 2 }, subscribe] : [subscribe]);
   }
 
   #userInterface(request: Fields, now: number): void {
@@ -166,7 +166,7 @@ export class RpcDecoder implements Decoder {
     else if (method === "open_url") {
       const text = [stringOf(request.instructions), stringOf(request.url)].filter(Boolean).join("\n");
       root.notice(this.#conversation.newId(), "info", text, "open_url");
-    } else if (!DRAWING.has(method)) {
+    } else if (!TERMINAL_ONLY.has(method)) {
       this.#turns.printed();
       if (method !== "notify") this.#dialogs.ask(request, now);
       else root.notice(this.#conversation.newId(), request.notifyType, stringOf(request.message) ?? "");

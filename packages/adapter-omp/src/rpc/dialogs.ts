@@ -1,8 +1,8 @@
 import { type Question, type RequestOption, TurnwiseError } from "@turnwise/core";
 import { type CommandOf, type DecoderContext, stringOf, wire } from "@turnwise/core/adapter";
 import * as z from "zod";
-import type { Call } from "../conversation/calls.ts";
 import type { Conversation } from "../conversation/conversation.ts";
+import type { Call } from "../conversation/scope.ts";
 import { type Fields, recordsOf, wordOf, wordsOf } from "../wire.ts";
 
 const readDialog = wire(
@@ -125,7 +125,7 @@ export class Dialogs {
     }
   }
 
-  /** An approval names no call, so it is put down to the first waiting one that its text fits. */
+  /** An approval names no call, so it is matched to the first waiting one that its text fits. */
   #approval({ id, title: text }: Dialog, tool: string): void {
     const { calls } = this.#conversation.root;
     const candidates = calls.waiting().filter(([, call]) => call.name === tool && !call.asked);

@@ -6,7 +6,7 @@ import { type Fields, readAssistant, readInput, readToolEvent, readToolResult, r
 import type { Turns } from "./turns.ts";
 
 /** Events that add nothing to what the others say. */
-const NOISE = new Set<unknown>([
+const IGNORED = new Set<unknown>([
   "turn_start",
   "turn_end",
   "queue_update",
@@ -78,7 +78,7 @@ export function decodeEvent(conversation: Conversation, thread: Thread, event: F
   }
 }
 
-/** The hottest frame, so it is checked by hand. */
+/** The most frequent frame, so it is checked by hand. */
 function update(thread: Thread, { type, contentIndex: index, delta, content }: Fields, aborted: boolean): void {
   if (type === "text_delta" || type === "thinking_delta") {
     if (typeof index !== "number" || typeof delta !== "string") throw malformed("a delta lacks its text or its index");
@@ -159,7 +159,7 @@ function maintenance(conversation: Conversation, thread: Thread, event: Fields, 
       notice("error", `${wordOf(event.extensionPath)}: ${wordOf(event.error)}`, "extension_error");
       break;
     default:
-      if (NOISE.has(event.type)) break;
+      if (IGNORED.has(event.type)) break;
       conversation.report({
         type: "diagnostic",
         code: "unknown_message",

@@ -17,7 +17,7 @@ interface Pending {
   /** What pi has done with it: `started` a run, or `queued` it. */
   disposition?: unknown;
   /** An abort was sent after it. */
-  overtaken?: boolean;
+  interrupted?: boolean;
 }
 
 /** How long a finished job may take to wake OMP. It takes milliseconds, unless an isolated child has to be merged. */
@@ -34,7 +34,7 @@ export class Turns {
   readonly #beforeEnd: () => void;
   readonly #pending: Pending[] = [];
   /** The open turn, with the fingerprints of its user messages if the agent can rewind to it. */
-  #turn: { id?: string; prints?: string[] } | undefined;
+  #turn: { id?: string; fingerprints?: string[] } | undefined;
   /** The first fingerprint of each turn so far. */
   readonly #history: (string | undefined)[] = [];
   #running = false;
@@ -69,9 +69,9 @@ export class Turns {
     this.#remove(prompt);
     const alone = !this.#turn;
     this.#take(prompt);
-    if (prompt.overtaken && alone) this.#conversation.aborted = true;
-    if (!this.#running && this.#turn?.prints?.length === 0) this.#checkpoint();
-    this.#settle();
+    if (prompt.interrupted && alone) this.#conversation.aborted = true;
+    if (!this.#running && this.#turn?.fingerprints?.length === 0) this.#checkpoint();
+    this.#endIfAtRest();
     return true;
   }
 
@@ -82,7 +82,7 @@ export class Turns {
     if (prompt && !prompt.taken) this.#context.report({ type: "prompt.refused", id, error });
     else if (this.#turn?.id === id) this.#conversation.root.ending = { status: "failed", error };
     else if (!prompt) return false;
-    this.#settle();
+    this.#endIfAtRest();
     return true;
   }
 
@@ -94,7 +94,7 @@ export class Turns {
 
   /** The host wrote an abort. */
   aborting(): void {
-    for (const prompt of this.#pending) prompt.overtaken = true;
+    for (const prompt of this.#pending) prompt.interrupted = true;
     if (!this.#turn && !this.#running) return;
     this.#conversation.aborted = true;
     if (this.#turn) this.#context.report({ type: "cancel" });
@@ -102,10 +102,11 @@ export class Turns {
 
   /** The agent has carried out an abort, so what that stopped is over, whether or not it has said so. */
   aborted(): void {
-    if (this.#conversation.aborted) this.#close();
+    if (this.#conversation.aborted) this.#end();
     if (this.#conversation.dialect === "pi" || this.#running) return;
     // After an abort OMP goes on with the steers that wait, and with nothing else.
-    for (const { id } of this.#pending.filter(({ overtaken, steer }) => overtaken && !steer)) this.refused(id, UNTAKEN);
+    for (const { id } of this.#pending.filter(({ interrupted, steer }) => interrupted && !steer))
+      this.refused(id, UNTAKEN);
   }
 
   runStarted(): void {
@@ -118,7 +119,7 @@ export class Turns {
   /** A retry, a compaction or a reminder will run the agent again, or (`false`) it won't after all. */
   continues(will: boolean): void {
     this.#continuing = will;
-    if (!will) this.#settle();
+    if (!will) this.#endIfAtRest();
   }
 
   /**
@@ -128,54 +129,55 @@ export class Turns {
   runEnded(terminal: boolean): void {
     this.#running = false;
     if (terminal) {
-      this.#close();
+      this.#end();
       return;
     }
     const { jobs, subagents } = this.#conversation;
-    if (!this.#held() && jobs.size + subagents.running === 0) this.#context.report({ type: "due", withinMs: WAKE_MS });
-    this.#settle();
+    if (!this.#expectsAnotherRun() && jobs.size + subagents.running === 0)
+      this.#context.report({ type: "due", withinMs: WAKE_MS });
+    this.#endIfAtRest();
   }
 
   /** pi's `agent_settled`. After an abort pi keeps its queue until the next prompt, so what waits there is sent anew. */
   settled(aborted: boolean): void {
     this.#conversation.aborted ||= aborted;
-    this.#close();
+    this.#end();
     for (const { id } of this.#pending.filter(({ disposition }) => disposition === "started"))
       this.refused(id, UNTAKEN);
-    const stranded = this.#pending.filter(({ disposition }) => disposition === "queued");
-    if (stranded.length > 0) this.#context.write(JSON.stringify({ type: "clear_queue" }));
-    for (const { line } of stranded) this.#context.write(line);
+    const queued = this.#pending.filter(({ disposition }) => disposition === "queued");
+    if (queued.length > 0) this.#context.write(JSON.stringify({ type: "clear_queue" }));
+    for (const { line } of queued) this.#context.write(line);
   }
 
   /** A user message of the root, which is how the agent says that it has begun on a prompt. */
   user(id: string, message: InputMessage): void {
     const prompt = message.attribution === "agent" ? undefined : this.#match(textOf(message.content));
-    if (prompt) this.#arrive(prompt);
+    if (prompt) this.#begin(prompt);
     else {
       this.#open();
       this.#conversation.root.user(id, message);
     }
     const text = textOf(message.content, "");
-    if (!this.#turn?.prints) return;
-    if (text) this.#turn.prints.push(fingerprint(text));
-    if (this.#turn.prints.length > 0) this.#checkpoint();
-    else this.#turn.prints = undefined;
+    if (!this.#turn?.fingerprints) return;
+    if (text) this.#turn.fingerprints.push(fingerprint(text));
+    if (this.#turn.fingerprints.length > 0) this.#checkpoint();
+    else this.#turn.fingerprints = undefined;
   }
 
   /** A custom message of the root. Returns whether it is a prompt, as OMP's expansion of a skill is. */
   custom(message: InputMessage): boolean {
     if (wakes(message.customType)) this.#open();
     const prompt = isSkillPrompt(message) ? this.#match("") : undefined;
-    if (prompt) this.#arrive(prompt);
+    if (prompt) this.#begin(prompt);
     return prompt !== undefined;
   }
 
   /** The model begins to answer. A slash command can start a run that has no user message. */
   assistant(): void {
     const prompt = this.#pending.find(({ text, taken }) => taken || (!this.#turn && text.startsWith("/")));
-    if (prompt) this.#arrive(prompt);
+    if (prompt) this.#begin(prompt);
     this.#open();
-    if (this.#turn?.prints?.length === 0) this.#turn.prints = undefined;
+    if (this.#turn?.fingerprints?.length === 0) this.#turn.fingerprints = undefined;
   }
 
   /** The agent has branched off before the prompt with this text. `count` is known if turnwise asked for that. */
@@ -194,10 +196,10 @@ export class Turns {
     );
   }
 
-  #arrive(prompt: Pending): void {
+  #begin(prompt: Pending): void {
     this.#remove(prompt);
     if (this.#turn && !prompt.steer && !prompt.taken) {
-      this.#close();
+      this.#end();
       this.#running = true;
     }
     this.#take(prompt);
@@ -208,7 +210,7 @@ export class Turns {
     prompt.taken = true;
     this.#context.report({ type: "prompt.taken", id: prompt.id });
     if (this.#turn) return;
-    this.#turn = { id: prompt.id, prints: [] };
+    this.#turn = { id: prompt.id, fingerprints: [] };
     this.#context.report({ type: "turn.start", id: prompt.id, origin: "user" });
   }
 
@@ -223,18 +225,18 @@ export class Turns {
   }
 
   #checkpoint(): void {
-    this.#context.report({ type: "turn", checkpoint: textCheckpoint(this.#turn?.prints ?? []) });
+    this.#context.report({ type: "turn", checkpoint: textCheckpoint(this.#turn?.fingerprints ?? []) });
   }
 
-  #held(): boolean {
+  #expectsAnotherRun(): boolean {
     return !this.#conversation.aborted && (this.#continuing || this.#pending.some(({ steer }) => steer));
   }
 
-  #settle(): void {
-    if (!this.#running && !this.#held()) this.#close();
+  #endIfAtRest(): void {
+    if (!this.#running && !this.#expectsAnotherRun()) this.#end();
   }
 
-  #close(): void {
+  #end(): void {
     const turn = this.#turn;
     const ending = this.#conversation.root.takeEnding();
     if (this.#conversation.aborted) ending.status = "interrupted";
@@ -243,7 +245,7 @@ export class Turns {
     this.#continuing = false;
     this.#conversation.aborted = false;
     if (!turn) return;
-    this.#history.push(turn.prints?.[0]);
+    this.#history.push(turn.fingerprints?.[0]);
     this.#beforeEnd();
     this.#context.report({ type: "turn.end", id: turn.id, ...ending });
   }

@@ -88,7 +88,7 @@ export class ChildBoundaries implements Boundaries {
   }
 
   before(cause: Cause): void {
-    if (this.#begins(cause) && this.#child.verdict) this.#conversation.subagents.end(this.#child, "completed");
+    if (this.#begins(cause) && this.#child.yielded) this.#conversation.subagents.end(this.#child, "completed");
   }
 
   enter(_id: string, cause: Cause): void {
@@ -99,11 +99,11 @@ export class ChildBoundaries implements Boundaries {
     this.#child.thread.user(id, message);
   }
 
-  /** A first run without a verdict is left to the parent's file, which knows how it ended. */
+  /** A first run that has not yielded is left to the parent's file, which knows how it ended. */
   finish(): void {
-    const { verdict, runs, thread } = this.#child;
+    const { yielded, runs, thread } = this.#child;
     const stopped = thread.calls.waiting().length > 0 ? "interrupted" : (thread.ending?.status ?? "interrupted");
-    if (verdict || runs > 1) this.#conversation.subagents.end(this.#child, verdict ? "completed" : stopped);
+    if (yielded || runs > 1) this.#conversation.subagents.end(this.#child, yielded ? "completed" : stopped);
   }
 
   #begins(cause: Cause): boolean {

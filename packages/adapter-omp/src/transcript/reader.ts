@@ -158,7 +158,7 @@ export class SessionReader {
       const message = fieldsOf(entry.row.message);
       if (message.toolName === "task") {
         const children = this.#conversation.subagents.ofCall(
-          thread,
+          thread.id,
           wordOf(message.toolCallId),
           fieldsOf(message.details),
         );
@@ -182,7 +182,7 @@ export class SessionReader {
     const { thread } = source;
     for (const [callId, call] of thread.calls.waiting()) {
       if (call.kind !== "subagent") continue;
-      for (const child of this.#conversation.subagents.ofCall(thread, callId, {})) {
+      for (const child of this.#conversation.subagents.ofCall(thread.id, callId, {})) {
         await this.#readChild(child, child.name ?? child.requestedName, source);
       }
     }
