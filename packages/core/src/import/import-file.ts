@@ -8,10 +8,10 @@ import { claimNew, claimStored } from "../storage/claim.ts";
 import { GroupCommit } from "../storage/group-commit.ts";
 import { escaped, type Head, isSessionId, newHead, parseHead, type Source } from "../storage/head.ts";
 import { END } from "../storage/parts.ts";
-import { readHead, settle } from "../storage/recovery.ts";
+import { readHead, recoverIfOwnerDied } from "../storage/recovery.ts";
 import type { Store } from "../storage/store.ts";
 import { Changes, type Dated } from "./changes.ts";
-import { areUnchanged, noting } from "./sources.ts";
+import { areUnchanged, trackSources } from "./sources.ts";
 import { Spool } from "./spool.ts";
 import { readStored } from "./stored.ts";
 import { runTranscript, type Transcript } from "./transcript.ts";
@@ -39,7 +39,7 @@ function idOf({ importer, identity }: Transcript): string {
 
 /** The session of an earlier import, or else one in which turnwise itself ran this conversation. */
 async function findSession({ driver }: Store, transcript: Transcript): Promise<Head | undefined> {
-  const imported = await settle(driver, await readHead(driver, idOf(transcript)));
+  const imported = await recoverIfOwnerDied(driver, await readHead(driver, idOf(transcript)));
   if (imported) return imported.head;
   const names = { agent: escaped(transcript.importer.name), agentSessionId: escaped(transcript.identity.id) };
   const rows = await driver.list({ ...names, words: [], before: END, limit: MAX_FORKS });
@@ -73,7 +73,7 @@ class Reading {
       this.until = Math.max(this.until, event.at);
       onEvent(event);
     });
-    const importer = noting(transcript.importer, this.sources);
+    const importer = trackSources(transcript.importer, this.sources);
     await runTranscript({ ...transcript, importer }, { sink, signal, congestion });
   }
 }

@@ -26,8 +26,8 @@ export async function areUnchanged(sources: Source[]): Promise<boolean> {
   return true;
 }
 
-/** The same importer, noting what it reads. A file is marked before its first read, so what is added meanwhile counts as new. */
-export function noting(importer: Importer, sources: Source[]): Importer {
+/** The same importer, trackSources what it reads. A file is marked before its first read, so what is added meanwhile counts as new. */
+export function trackSources(importer: Importer, sources: Source[]): Importer {
   const seen = new Set<string>();
   const isNew = (kind: Source[0], path: string): boolean => seen.size < seen.add(`${kind} ${path}`).size;
   const wrap = (context: ImportContext): ImportContext => ({

@@ -87,7 +87,7 @@ class Reader implements ImportContext {
   #machine: Machine | undefined;
   #undated: Fact[] = [];
   /** The last line of each file whose fault has been told, so that a second pass doesn't tell it again. */
-  readonly #told = new Map<string, number>();
+  readonly #reported = new Map<string, number>();
 
   constructor(
     private readonly transcript: Transcript,
@@ -135,8 +135,8 @@ class Reader implements ImportContext {
           const row = rowOf(line);
           number++;
           if (typeof row === "object") yield row;
-          else if (row !== undefined && number > (this.#told.get(path) ?? 0)) {
-            this.#told.set(path, number);
+          else if (row !== undefined && number > (this.#reported.get(path) ?? 0)) {
+            this.#reported.set(path, number);
             this.report({ type: "diagnostic", code: "invalid_json", message: `Line ${number} of ${path} ${row}` });
           }
         }

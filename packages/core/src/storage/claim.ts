@@ -1,7 +1,7 @@
 import { TurnwiseError } from "../model/errors.ts";
 import type { Lease } from "./driver.ts";
 import { type Head, notFound } from "./head.ts";
-import { readHead, settle } from "./recovery.ts";
+import { readHead, recoverIfOwnerDied } from "./recovery.ts";
 import type { Store } from "./store.ts";
 import { readView } from "./view.ts";
 import { Writer } from "./writer.ts";
@@ -12,7 +12,7 @@ export interface Claim {
   lease: Lease;
 }
 
-export function running({ summary }: Head): TurnwiseError {
+export function runningElsewhere({ summary }: Head): TurnwiseError {
   return new TurnwiseError("conflict", `Session ${JSON.stringify(summary.id)} is running in ${summary.owner?.name}.`);
 }
 
@@ -37,9 +37,9 @@ export function claimNew(store: Store, head: Head): Promise<Claim> {
   const { driver } = store;
   const { id } = head.summary;
   return claim(store, async () => {
-    const found = await settle(driver, await readHead(driver, id));
+    const found = await recoverIfOwnerDied(driver, await readHead(driver, id));
     if (!found) return new Writer(driver, head);
-    if (found.head.lease !== undefined) throw running(found.head);
+    if (found.head.lease !== undefined) throw runningElsewhere(found.head);
     throw new TurnwiseError("conflict", `A session is already stored as ${JSON.stringify(id)}.`);
   });
 }
@@ -53,10 +53,10 @@ export function checkAgent({ summary }: Head, agent: string): void {
 export function claimStored(store: Store, id: string, agent: string): Promise<Claim> {
   const { driver } = store;
   return claim(store, async () => {
-    const found = await settle(driver, await readHead(driver, id));
+    const found = await recoverIfOwnerDied(driver, await readHead(driver, id));
     if (!found) throw notFound(id);
     checkAgent(found.head, agent);
-    if (found.head.lease !== undefined) throw running(found.head);
+    if (found.head.lease !== undefined) throw runningElsewhere(found.head);
     return readView(driver, id, (view) => (view.head.lease === undefined ? Writer.after(driver, view) : undefined));
   });
 }

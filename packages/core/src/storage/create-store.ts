@@ -1,14 +1,14 @@
 import { setMaxListeners } from "node:events";
 import { hostname } from "node:os";
 import { TurnwiseError } from "../model/errors.ts";
-import { running } from "./claim.ts";
+import { runningElsewhere } from "./claim.ts";
 import type { StoreDriver } from "./driver.ts";
 import { findLog, follow, readEvents } from "./follow.ts";
 import { notFound } from "./head.ts";
 import { checkCursor, checkLimit, listSessions } from "./list.ts";
 import { readPage, readSnapshot } from "./page.ts";
 import { END, keyOf } from "./parts.ts";
-import { readHead, settleToRead } from "./recovery.ts";
+import { readHead, recoverToRead } from "./recovery.ts";
 import type { Store, StoredPrompt, StoreOptions } from "./store.ts";
 import { readView, type View } from "./view.ts";
 
@@ -42,7 +42,7 @@ export function createStore(driver: StoreDriver, { owner = `${hostname()}:${proc
       view.head.lease === undefined ? { value: await use(view) } : view,
     );
     if ("value" in first) return first.value;
-    await settleToRead(driver, first);
+    await recoverToRead(driver, first);
     return readView(driver, id, use);
   };
 
@@ -50,7 +50,7 @@ export function createStore(driver: StoreDriver, { owner = `${hostname()}:${proc
     owner,
     driver,
     list: (options = {}) => listSessions(driver, options),
-    get: async (id) => (await settleToRead(driver, await readHead(driver, id)))?.head.summary,
+    get: async (id) => (await recoverToRead(driver, await readHead(driver, id)))?.head.summary,
     snapshot: (id) => read(id, readSnapshot),
     async page(id, { limit = 100, before = END } = {}) {
       checkLimit(limit);
@@ -76,7 +76,8 @@ export function createStore(driver: StoreDriver, { owner = `${hostname()}:${proc
         // No recovery first: deleting is how a full disk is freed.
         const found = await readHead(driver, id);
         if (!found) throw notFound(id);
-        if (found.head.lease !== undefined && (await driver.isLeased(found.head.lease))) throw running(found.head);
+        if (found.head.lease !== undefined && (await driver.isLeased(found.head.lease)))
+          throw runningElsewhere(found.head);
         if (await driver.remove(id, found.revision)) return;
       }
     },

@@ -2,7 +2,7 @@ import { TurnwiseError } from "../model/errors.ts";
 import type { SessionEvent } from "../model/event.ts";
 import type { StoreDriver } from "./driver.ts";
 import { type Head, notFound } from "./head.ts";
-import { readHead, settleToRead } from "./recovery.ts";
+import { readHead, recoverToRead } from "./recovery.ts";
 import type { FollowOptions, SessionSummary } from "./store.ts";
 import { readView } from "./view.ts";
 
@@ -42,36 +42,36 @@ export async function* readEvents(driver: StoreDriver, log: Log, after: number):
 }
 
 export async function findLog(driver: StoreDriver, id: string, after: number): Promise<Log> {
-  const log = (await settleToRead(driver, await readHead(driver, id)))?.head.summary;
+  const log = (await recoverToRead(driver, await readHead(driver, id)))?.head.summary;
   if (!log) throw notFound(id);
   if (Number.isInteger(after) && after >= 0 && after <= log.seq) return log;
   const range = `Session ${JSON.stringify(id)} has ${log.seq} events`;
   throw new TurnwiseError("invalid_argument", `${range}, so there is none to continue after at ${after}.`);
 }
 
-/** Waits to be rung. A ring that comes first is kept. */
-class Bell {
-  #rung = false;
-  #answer: (() => void) | undefined;
+/** A wait that can be ended early. A `wake` that comes before the wait is kept. */
+class Wakeup {
+  #woken = false;
+  #resolve: (() => void) | undefined;
 
-  readonly ring = (): void => {
-    this.#rung = true;
-    this.#answer?.();
+  readonly wake = (): void => {
+    this.#woken = true;
+    this.#resolve?.();
   };
 
   /** `false` if the time ran out. */
   async wait(ms: number): Promise<boolean> {
-    if (!this.#rung) {
+    if (!this.#woken) {
       let timer: NodeJS.Timeout | undefined;
       await new Promise<void>((resolve) => {
-        this.#answer = resolve;
+        this.#resolve = resolve;
         timer = setTimeout(resolve, ms);
       });
       clearTimeout(timer);
     }
-    const rung = this.#rung;
-    this.#rung = false;
-    return rung;
+    const woken = this.#woken;
+    this.#woken = false;
+    return woken;
   }
 }
 
@@ -84,9 +84,9 @@ export async function* follow(
 ): AsyncGenerator<SessionEvent> {
   const log = await findLog(driver, id, after);
   const stopped = (): boolean => closed.aborted || signal?.aborted === true;
-  const bell = new Bell();
-  const unwatch = driver.watch(id, bell.ring);
-  for (const each of [closed, signal]) each?.addEventListener("abort", bell.ring);
+  const wakeup = new Wakeup();
+  const unwatch = driver.watch(id, wakeup.wake);
+  for (const each of [closed, signal]) each?.addEventListener("abort", wakeup.wake);
   try {
     const cursor = new Cursor(driver, log, after);
     for (let orphaned = false; !stopped(); ) {
@@ -97,13 +97,13 @@ export async function* follow(
       }
       if (cursor.seq < head.summary.seq) continue;
       if ((head.lease === undefined || orphaned) && !forever) return;
-      if ((await bell.wait(OWNER_CHECK_MS)) || head.lease === undefined) continue;
-      orphaned = (await settleToRead(driver, await readHead(driver, id)))?.head.lease === undefined;
+      if ((await wakeup.wait(OWNER_CHECK_MS)) || head.lease === undefined) continue;
+      orphaned = (await recoverToRead(driver, await readHead(driver, id)))?.head.lease === undefined;
     }
   } catch (error) {
     if (!stopped()) throw error;
   } finally {
     unwatch();
-    for (const each of [closed, signal]) each?.removeEventListener("abort", bell.ring);
+    for (const each of [closed, signal]) each?.removeEventListener("abort", wakeup.wake);
   }
 }

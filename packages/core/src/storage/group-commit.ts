@@ -2,7 +2,7 @@ import { type Failure, failureOf, TurnwiseError } from "../model/errors.ts";
 import type { SessionEvent } from "../model/event.ts";
 import type { Claim } from "./claim.ts";
 import type { JournalSink } from "./journal.ts";
-import { disown } from "./recovery.ts";
+import { clearOwner } from "./recovery.ts";
 import { Batch } from "./writer.ts";
 
 const BATCH_EVENTS = 2048;
@@ -21,7 +21,7 @@ export class GroupCommit {
   readonly #sink: JournalSink | undefined;
   #waiting: Batch[] = [];
   #draining: Promise<void> | undefined;
-  #relief: { promise: Promise<void>; resolve: () => void } | undefined;
+  #congestion: { promise: Promise<void>; resolve: () => void } | undefined;
   #closing: Promise<void> | undefined;
 
   constructor(claim: Claim, sink?: JournalSink) {
@@ -43,14 +43,14 @@ export class GroupCommit {
   /** A promise while more than one full batch waits. */
   congestion(): Promise<void> | undefined {
     if (this.#waiting.length <= 1) return undefined;
-    if (!this.#relief) {
+    if (!this.#congestion) {
       let resolve = (): void => {};
       const promise = new Promise<void>((done) => {
         resolve = done;
       });
-      this.#relief = { promise, resolve };
+      this.#congestion = { promise, resolve };
     }
-    return this.#relief.promise;
+    return this.#congestion.promise;
   }
 
   /** Waits until all that was appended is committed, and rejects if it never will be. */
@@ -64,8 +64,8 @@ export class GroupCommit {
     await this.flush();
     const { writer } = this.#claim;
     writer.head.draft = undefined;
-    disown(writer.head);
-    if (!(await writer.commit())) throw this.#deposed();
+    clearOwner(writer.head);
+    if (!(await writer.commit())) throw this.#takenOver();
   }
 
   close(): Promise<void> {
@@ -78,14 +78,14 @@ export class GroupCommit {
     while (this.#waiting.length > 0) {
       await new Promise((resolve) => setImmediate(resolve));
       const batch = this.#waiting.shift() as Batch;
-      this.#relieve();
+      this.#endCongestion();
       if (!this.copying) {
         head.draft = undefined;
         // Whoever hears of the close may resume the session at once, so the owner goes in the same commit.
-        if (batch.events.at(-1)?.type === "session.closed") disown(head);
+        if (batch.events.at(-1)?.type === "session.closed") clearOwner(head);
       }
       try {
-        if (!(await this.#claim.writer.commit(batch))) throw this.#deposed();
+        if (!(await this.#claim.writer.commit(batch))) throw this.#takenOver();
         this.#sink?.committed(batch.events);
       } catch (error) {
         await this.#fail(error);
@@ -94,22 +94,22 @@ export class GroupCommit {
     this.#draining = undefined;
   }
 
-  #deposed(): TurnwiseError {
+  #takenOver(): TurnwiseError {
     const session = `Session ${JSON.stringify(this.#claim.writer.head.summary.id)}`;
     return new TurnwiseError("owner_lost", `${session} was taken from this process, which had shown no sign of life.`);
   }
 
-  #relieve(): void {
+  #endCongestion(): void {
     if (this.#waiting.length > 1) return;
-    this.#relief?.resolve();
-    this.#relief = undefined;
+    this.#congestion?.resolve();
+    this.#congestion = undefined;
   }
 
   /** Without its lease the session counts as orphaned, and the next reader that can write recovers it. */
   async #fail(error: unknown): Promise<void> {
     this.failure = failureOf(error, "store_error");
     this.#waiting = [];
-    this.#relieve();
+    this.#endCongestion();
     await this.#claim.lease.release();
     this.#sink?.failed(this.failure);
   }
@@ -121,7 +121,7 @@ export class GroupCommit {
     try {
       if (writer.head.draft) await writer.remove();
       else if (writer.head.lease !== undefined && writer.head.summary.status === "closed") {
-        disown(writer.head);
+        clearOwner(writer.head);
         await writer.commit();
       }
     } catch {

@@ -2,7 +2,7 @@ import { TurnwiseError } from "../model/errors.ts";
 import type { SessionQuery, StoreDriver } from "./driver.ts";
 import { escaped, parseHead, recencyOf, searchable } from "./head.ts";
 import { END } from "./parts.ts";
-import { type Found, settleToRead } from "./recovery.ts";
+import { type Found, recoverToRead } from "./recovery.ts";
 import type { ListOptions, SessionList } from "./store.ts";
 
 const MAX_LIMIT = 1000;
@@ -23,10 +23,10 @@ async function find(driver: StoreDriver, query: SessionQuery): Promise<Found[]> 
 }
 
 /** Recovery changes a session's status, so a filter by status is right only after it. */
-async function settleOpen(driver: StoreDriver): Promise<void> {
+async function recoverOpenSessions(driver: StoreDriver): Promise<void> {
   for (let before: string | undefined = END; before !== undefined; ) {
     const open: Found[] = await find(driver, { status: "open", words: [], before, limit: MAX_LIMIT });
-    await Promise.all(open.map((found) => settleToRead(driver, found)));
+    await Promise.all(open.map((found) => recoverToRead(driver, found)));
     const last = open[MAX_LIMIT - 1];
     before = last && recencyOf(last.head.summary);
   }
@@ -44,11 +44,11 @@ export async function listSessions(driver: StoreDriver, options: ListOptions): P
   for (const field of ["agent", "agentSessionId", "cwd", "status"] as const) {
     if (options[field] !== undefined) query[field] = escaped(options[field]);
   }
-  if (options.status !== undefined) await settleOpen(driver);
+  if (options.status !== undefined) await recoverOpenSessions(driver);
 
   const found = await find(driver, query);
   const last = found.length > limit ? found[limit - 1] : undefined;
-  const settled = await Promise.all(found.slice(0, limit).map((each) => settleToRead(driver, each)));
+  const settled = await Promise.all(found.slice(0, limit).map((each) => recoverToRead(driver, each)));
   return {
     sessions: settled.flatMap((each) => each?.head.summary ?? []),
     ...(last && { next: recencyOf(last.head.summary) }),

@@ -5,7 +5,7 @@ import { GroupCommit } from "./group-commit.ts";
 import { newHead, notFound } from "./head.ts";
 import type { Journal, JournalRequest, JournalSink } from "./journal.ts";
 import { readPage, readSnapshot } from "./page.ts";
-import { closingEvents, readHead, settle } from "./recovery.ts";
+import { closingEvents, readHead, recoverIfOwnerDied } from "./recovery.ts";
 import type { Store } from "./store.ts";
 import { readView } from "./view.ts";
 
@@ -45,7 +45,7 @@ export async function openJournal(
 /** Copies a log as far as it goes now. If the original still runs, what it is in the middle of ends in the copy. */
 async function claimFork(store: Store, id: string, agent: string, original: string): Promise<Claim> {
   const { driver } = store;
-  const found = await settle(driver, await readHead(driver, original));
+  const found = await recoverIfOwnerDied(driver, await readHead(driver, original));
   if (!found) throw notFound(original);
   checkAgent(found.head, agent);
   const head = newHead(id, agent);

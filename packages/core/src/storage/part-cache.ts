@@ -23,13 +23,13 @@ export class PartCache {
   readonly #lagging = new Set<Entry>();
   readonly #dropped = new Set<string>();
   /** The entries that may not be needed after this commit. */
-  readonly #visitors = new Set<Entry>();
+  readonly #evictable = new Set<Entry>();
   #lagBytes = 0;
   /** Deltas come in runs, and building a key for each would cost more than all else that is done with one. */
   #lastItem: Entry<PartOf<"item">> | undefined;
 
   /** No row lags behind the log. */
-  get settled(): boolean {
+  get upToDate(): boolean {
     return this.#lagging.size === 0;
   }
 
@@ -51,7 +51,7 @@ export class PartCache {
     const entry: Entry = { key, position, part, revisions: [], size: 0 };
     this.#forget(key);
     this.#entries.set(key, entry);
-    this.#visitors.add(entry);
+    this.#evictable.add(entry);
     return entry;
   }
 
@@ -74,12 +74,12 @@ export class PartCache {
     this.#dropped.add(key);
   }
 
-  /** What a commit of `bytes` of events must write. With `settle`, no row is left lagging. */
-  take(bytes: number, settle: boolean): Pick<Change, "put" | "drop"> {
+  /** What a commit of `bytes` of events must write. With `catchUp`, no row is left lagging. */
+  take(bytes: number, catchUp: boolean): Pick<Change, "put" | "drop"> {
     let weight = 0;
     for (const entry of this.#lagging) if (!this.#dirty.has(entry)) weight += entry.size;
     this.#lagBytes += bytes;
-    if (settle || this.#lagBytes >= Math.max(weight, MIN_LAG_BYTES))
+    if (catchUp || this.#lagBytes >= Math.max(weight, MIN_LAG_BYTES))
       for (const entry of this.#lagging) this.touch(entry);
 
     const put = Array.from(this.#dirty, (entry) => {
@@ -93,19 +93,19 @@ export class PartCache {
       }
       const row = encodePart(entry);
       entry.size = row.data.length + (row.body?.length ?? 0);
-      this.#visitors.add(entry);
+      this.#evictable.add(entry);
       return row;
     });
     const drop = [...this.#dropped];
     this.#dirty.clear();
     this.#dropped.clear();
-    for (const entry of this.#visitors) {
+    for (const entry of this.#evictable) {
       if (isLive(entry.part) || this.#lagging.has(entry)) continue;
       this.#entries.delete(entry.key);
     }
-    this.#visitors.clear();
+    this.#evictable.clear();
     this.#lastItem = undefined;
-    if (this.settled) this.#lagBytes = 0;
+    if (this.upToDate) this.#lagBytes = 0;
     return { put, drop };
   }
 
@@ -115,7 +115,7 @@ export class PartCache {
     this.#entries.delete(key);
     this.#dirty.delete(entry);
     this.#lagging.delete(entry);
-    this.#visitors.delete(entry);
+    this.#evictable.delete(entry);
     this.#lastItem = undefined;
   }
 }

@@ -29,7 +29,7 @@ export function closingEvents(snapshot: Snapshot, at: number, error?: Failure): 
   return events.map((event, index) => ({ ...event, seq: snapshot.seq + 1 + index, at }));
 }
 
-export function disown(head: Head): void {
+export function clearOwner(head: Head): void {
   head.lease = undefined;
   head.summary.owner = undefined;
 }
@@ -56,13 +56,13 @@ async function recover(driver: StoreDriver, id: string, lease: string): Promise<
   if (writer.head.draft) return void (await writer.remove());
   const { owner, updatedAt } = writer.head.summary;
   const message = `The process that ran this session (${owner?.name}) stopped without closing it.`;
-  disown(writer.head);
+  clearOwner(writer.head);
   // The time of the last event is nearer the truth than now, which may be days later.
   await writer.commit(new Batch(closingEvents(snapshot, updatedAt, { code: "owner_lost", message })));
 }
 
 /** The session once it either has a live owner or none. `undefined` if it is gone. */
-export async function settle(driver: StoreDriver, known: Found | undefined): Promise<Found | undefined> {
+export async function recoverIfOwnerDied(driver: StoreDriver, known: Found | undefined): Promise<Found | undefined> {
   let found = known;
   while (found?.head.lease !== undefined && !(await driver.isLeased(found.head.lease))) {
     const { id } = found.head.summary;
@@ -73,15 +73,15 @@ export async function settle(driver: StoreDriver, known: Found | undefined): Pro
 }
 
 /**
- * Like `settle`, for a reader. What is stored must stay readable when nothing can be written, as on a full disk: the
+ * Like `recoverIfOwnerDied`, for a reader. What is stored must stay readable when nothing can be written, as on a full disk: the
  * session then stays `open`, with no owner, until a later read can recover it.
  */
-export async function settleToRead(driver: StoreDriver, known: Found | undefined): Promise<Found | undefined> {
+export async function recoverToRead(driver: StoreDriver, known: Found | undefined): Promise<Found | undefined> {
   try {
-    return await settle(driver, known);
+    return await recoverIfOwnerDied(driver, known);
   } catch {
     const found = known && (await readHead(driver, known.head.summary.id));
-    if (found?.head.lease !== undefined && !(await driver.isLeased(found.head.lease))) disown(found.head);
+    if (found?.head.lease !== undefined && !(await driver.isLeased(found.head.lease))) clearOwner(found.head);
     return found;
   }
 }

@@ -117,7 +117,7 @@ export interface StoredPrompt {
 /**
  * Sessions that outlive their process. Pass one to `openSession` to write to it.
  *
- * Every read first settles a session whose owner has died, so nothing is ever shown as running that is not. A session
+ * Every read first closes a session whose owner has died, so nothing is ever shown as running that is not. A session
  * that doesn't exist is `not_found`, and a failure of the database is `store_error`.
  */
 export interface Store extends AsyncDisposable {

@@ -73,7 +73,7 @@ export class Writer {
     }
     summary.bytes += batch.bytes;
     const parts = this.#cache.take(batch.bytes, summary.status === "closed");
-    if (this.#cache.settled) head.settled = summary.seq;
+    if (this.#cache.upToDate) head.settled = summary.seq;
 
     const session = rowOf(head);
     const written = await this.#driver.write({
