@@ -3,6 +3,7 @@ export { createStore } from "./storage/create-store.ts";
 export type {
   Change,
   Lease,
+  ListedSession,
   PartQuery,
   PartRow,
   SessionQuery,

@@ -74,6 +74,10 @@ export const summarySchema = z.object({
   bytes: z.number().int(),
   forkedFrom: z.string().optional(),
   importedFrom: z.string().optional(),
+  totals: snapshotSchema.shape.info.shape.totals,
+  user: z.string().optional(),
+  metadata: z.record(z.string(), z.string()).optional(),
+  snippet: z.string().optional().describe("In the result of a search: a line of plain text around one of the words."),
 });
 /** What a list shows of a session or a recording. */
 export type SessionSummary = z.infer<typeof summarySchema>;

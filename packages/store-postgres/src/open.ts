@@ -23,7 +23,7 @@ export interface PostgresStoreOptions extends StoreOptions {
   graceMs?: number;
 }
 
-function check({ url, schema, leaseMs, graceMs }: Required<Omit<PostgresStoreOptions, "owner">>): void {
+function check({ url, schema, leaseMs, graceMs }: Required<Omit<PostgresStoreOptions, keyof StoreOptions>>): void {
   const refuse = (message: string): never => {
     throw new TurnwiseError("invalid_argument", message);
   };

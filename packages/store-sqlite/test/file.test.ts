@@ -70,7 +70,7 @@ test.each([
 
 test("a session in a newer format is refused", async () => {
   const path = await filled();
-  exec(path, "UPDATE sessions SET data = json_set(data, '$.format', 2)");
+  exec(path, "UPDATE sessions SET data = json_set(data, '$.format', 99)");
   await expect((await newStore(path)).snapshot("kept")).rejects.toMatchObject({ code: "unsupported" });
 });
 

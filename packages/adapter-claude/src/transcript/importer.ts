@@ -8,6 +8,7 @@ import {
   type TranscriptIdentity,
 } from "@turnwise/core/adapter";
 import { Conversation } from "../conversation/conversation.ts";
+import { SUPPORTED } from "../live/info.ts";
 import { labelOf } from "../values.ts";
 import { Branch } from "./branch.ts";
 import { agentIdOfFile, ChildFiles } from "./child-files.ts";
@@ -69,4 +70,4 @@ async function read(context: ImportContext): Promise<void> {
 }
 
 /** Reads the transcripts that Claude Code keeps under `~/.claude/projects`, each with its subagents. */
-export const claudeImporter: Importer = { contract: 1, name: "claude", identify, read };
+export const claudeImporter: Importer = { contract: 1, name: "claude", capabilities: SUPPORTED, identify, read };

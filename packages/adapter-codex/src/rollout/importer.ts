@@ -1,5 +1,6 @@
 import { TurnwiseError } from "@turnwise/core";
 import type { Fact, Importer } from "@turnwise/core/adapter";
+import { CAPABILITIES } from "../options.ts";
 import { Children } from "./children.ts";
 import { Files } from "./files.ts";
 import { ThreadReader } from "./reader.ts";
@@ -14,6 +15,7 @@ import { headerOf, isChild } from "./rows.ts";
 export const codexImporter: Importer = {
   contract: 1,
   name: "codex",
+  capabilities: CAPABILITIES,
   identify(rows) {
     // A fork repeats its parent's header after its own.
     const header = rows.map(headerOf).find(Boolean);

@@ -1,3 +1,4 @@
+import type { Capability } from "../model/session.ts";
 import type { Fact } from "./fact.ts";
 
 /** One line of a transcript. */
@@ -36,6 +37,13 @@ export interface Importer {
   readonly contract: 1;
   /** The name of the adapter that resumes what this imports. */
   readonly name: string;
+  /** What that adapter can do. An imported session declares these. */
+  readonly capabilities?: readonly Capability[];
+  /**
+   * How to read the agent's compressed files, by the ending that follows `.jsonl`, such as `.zst`. Such a file is then
+   * found in folders, identified, listed and read like any other. Stream it, and throw if it is damaged.
+   */
+  readonly decompress?: Readonly<Record<string, (bytes: AsyncIterable<Uint8Array>) => AsyncIterable<Uint8Array>>>;
   /** Looks at a file's first rows (up to 50). `undefined` means that it is not this agent's. */
   identify(rows: Row[], path: string): TranscriptIdentity | undefined;
   /** Reports the whole conversation, subagents included, and an `info` fact with its `resumeToken`. */

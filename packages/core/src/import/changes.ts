@@ -13,7 +13,7 @@ type InTurn = { threadId: string; turnId: string };
 type OnItem = InTurn & { itemId: string };
 
 /** What only a running agent knows, and a transcript has blank. */
-const LIVE_INFO = ["capabilities", "configOptions", "slashCommands"];
+const LIVE_INFO = ["configOptions", "slashCommands"];
 
 function pick<Fields extends object>(from: Fields, fields: string[]): Partial<Fields> {
   return Object.fromEntries(Object.entries(from).filter(([field]) => fields.includes(field))) as Partial<Fields>;
@@ -55,9 +55,10 @@ export class Changes {
     // After a live run, what it said of the session, its resume token above all, is newer than the transcript's.
     const last = kept.at(-1);
     if (added.length === 0 && last && !imported.has(last.id)) return;
-    const fields = differing(outline.info, info).filter(
-      (field) => !LIVE_INFO.includes(field) || (info[field as keyof SessionInfo] as unknown[]).length > 0,
-    );
+    const fixed = ["capabilities", ...(outline.info.renamed ? ["title"] : [])];
+    const fields = differing(outline.info, info)
+      .filter((field) => !fixed.includes(field))
+      .filter((field) => !LIVE_INFO.includes(field) || (info[field as keyof SessionInfo] as unknown[]).length > 0);
     if (fields.length > 0) yield { type: "session.updated", patch: pick(info, fields) };
     const told = new Set(outline.diagnostics.map(({ message }) => message));
     for (const diagnostic of diagnostics) if (!told.has(diagnostic.message)) yield { type: "diagnostic", diagnostic };

@@ -98,7 +98,10 @@ async function update(store: Store, head: Head, log: GroupCommit, reading: Readi
     };
     for (const event of new Changes(stored, spool).events()) {
       if (seq === lastStored) {
-        append({ type: "session.opened", info: stored.outline.info });
+        // What a live run declared is more exact than what the importer does.
+        const { info } = stored.outline;
+        const { capabilities } = info.capabilities.length > 0 ? info : spool.outline().info;
+        append({ type: "session.opened", info: { ...info, capabilities } });
         append({ type: "session.activity", idle: false });
       }
       append(event);
@@ -120,7 +123,7 @@ export async function importFile(store: Store, transcript: Transcript, signal?: 
   const { path, importer } = transcript;
   const found = await findSession(store, transcript);
   const id = found?.summary.id ?? idOf(transcript);
-  if (found?.sources && found.summary.importedFrom === path && (await areUnchanged(found.sources))) {
+  if (found?.sources && found.summary.importedFrom === path && (await areUnchanged(importer, found.sources))) {
     return { path, outcome: "unchanged", id, events: 0, skipped: [], skippedCount: 0 };
   }
 

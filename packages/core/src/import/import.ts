@@ -3,6 +3,7 @@ import { join, resolve } from "node:path";
 import type { Importer } from "../contract/importer.ts";
 import { type Failure, failureOf, messageOf, TurnwiseError } from "../model/errors.ts";
 import type { Store } from "../storage/store.ts";
+import { isTranscriptName } from "./files.ts";
 import { type Imported, importFile } from "./import-file.ts";
 import { requireTranscript, type Transcript } from "./transcript.ts";
 
@@ -25,12 +26,14 @@ export interface ImportOptions {
 }
 
 /** `undefined` if `path` is no folder. Reading it as a file then says what is wrong with it. */
-async function findFiles(path: string): Promise<string[] | undefined> {
+async function findFiles(importers: readonly Importer[], path: string): Promise<string[] | undefined> {
   if (!(await stat(path).catch(() => undefined))?.isDirectory()) return undefined;
   const entries = await readdir(path, { recursive: true, withFileTypes: true }).catch((cause) => {
     throw new TurnwiseError("invalid_argument", `${path} can't be searched: ${messageOf(cause)}`, { cause });
   });
-  const files = entries.filter((entry) => (entry.isFile() || entry.isSymbolicLink()) && entry.name.endsWith(".jsonl"));
+  const files = entries.filter(
+    (entry) => (entry.isFile() || entry.isSymbolicLink()) && isTranscriptName(importers, entry.name),
+  );
   return files.map((entry) => join(entry.parentPath, entry.name)).sort();
 }
 
@@ -62,7 +65,7 @@ export async function importTranscript(
   fileOrFolder: string,
   { onProgress, signal }: ImportOptions = {},
 ): Promise<ImportResult[]> {
-  const inFolder = await findFiles(resolve(fileOrFolder));
+  const inFolder = await findFiles(importers, resolve(fileOrFolder));
   const files = inFolder ?? [resolve(fileOrFolder)];
   const results: ImportResult[] = [];
   for (const path of files) {

@@ -3,7 +3,7 @@ import { createHash } from "node:crypto";
 import { statSync } from "node:fs";
 import type { ImportContext, Importer } from "../contract/importer.ts";
 import type { Source } from "../storage/head.ts";
-import { listRowFiles } from "./transcript.ts";
+import { listRowFiles } from "./files.ts";
 
 function markOfFile(path: string): string {
   try {
@@ -18,9 +18,10 @@ function markOfList(files: string[]): string {
   return createHash("sha256").update(files.join("\0")).digest("base64url");
 }
 
-export async function areUnchanged(sources: Source[]): Promise<boolean> {
+export async function areUnchanged(importer: Importer, sources: Source[]): Promise<boolean> {
   for (const [kind, path, mark] of sources) {
-    const now = kind === "file" ? markOfFile(path) : markOfList(await listRowFiles(path, { deep: kind === "tree" }));
+    const now =
+      kind === "file" ? markOfFile(path) : markOfList(await listRowFiles(importer, path, { deep: kind === "tree" }));
     if (now !== mark) return false;
   }
   return true;
@@ -44,6 +45,13 @@ export function trackSources(importer: Importer, sources: Source[]): Importer {
       return files;
     },
   });
-  const { contract, name } = importer;
-  return { contract, name, identify: importer.identify, read: (context) => importer.read(wrap(context)) };
+  const { contract, name, capabilities, decompress } = importer;
+  return {
+    contract,
+    name,
+    capabilities,
+    decompress,
+    identify: importer.identify,
+    read: (context) => importer.read(wrap(context)),
+  };
 }

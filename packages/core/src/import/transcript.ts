@@ -1,9 +1,7 @@
 /** Runs an importer through the machine. The events depend on the files alone, never on the clock. */
-import { readdir } from "node:fs/promises";
-import { join, resolve } from "node:path";
+import { resolve } from "node:path";
 import type { Fact } from "../contract/fact.ts";
 import type { ImportContext, Importer, Row, TranscriptIdentity } from "../contract/importer.ts";
-import { fileLines } from "../host/file-lines.ts";
 import { type Line, TOO_LONG, TOO_LONG_REASON } from "../kit/lines.ts";
 import { faultOf } from "../machine/check-fact.ts";
 import { Machine } from "../machine/machine.ts";
@@ -13,6 +11,7 @@ import { isRecord } from "../model/json.ts";
 import type { ReplayOptions } from "../recording/replay.ts";
 import type { EventSink } from "../state/sink.ts";
 import { SessionState } from "../state/state.ts";
+import { listRowFiles, transcriptLines } from "./files.ts";
 
 const FIRST_LINES = 50;
 /** How many facts may wait for the first `time`, which dates the session's start. */
@@ -39,9 +38,9 @@ function rowOf(line: Line): Row | string | undefined {
 }
 
 /** What is on a file's first lines, blank ones apart. */
-async function firstLines(path: string): Promise<(Row | string)[]> {
+async function firstLines(importers: readonly Importer[], path: string): Promise<(Row | string)[]> {
   const first: (Row | string)[] = [];
-  for await (const lines of fileLines(path)) {
+  for await (const lines of transcriptLines(importers, path)) {
     for (const line of lines) {
       const row = rowOf(line);
       if (row === undefined) continue;
@@ -55,7 +54,7 @@ async function firstLines(path: string): Promise<(Row | string)[]> {
 export async function requireTranscript(importers: readonly Importer[], file: string): Promise<Transcript> {
   const refusal = (why: string): TurnwiseError => new TurnwiseError("invalid_argument", `${file} ${why}.`);
   const path = resolve(file);
-  const first = await firstLines(path);
+  const first = await firstLines(importers, path);
   const rows = first.filter(isRecord);
   if (first.length === 0) throw refusal("is not a transcript: it is empty");
   if (rows.length === 0) throw refusal("is not a transcript, which has one JSON object on each line");
@@ -75,13 +74,6 @@ export interface TranscriptRun {
   maxOutputBytes?: number;
 }
 
-/** The `list` of an importer's context. */
-export async function listRowFiles(folder: string, { deep = false } = {}): Promise<string[]> {
-  const entries = await readdir(folder, { recursive: deep, withFileTypes: true }).catch(() => []);
-  const files = entries.filter((entry) => entry.isFile() && /\.jsonl?$/.test(entry.name));
-  return files.map((entry) => join(resolve(entry.parentPath), entry.name)).sort();
-}
-
 class Reader implements ImportContext {
   readonly path: string;
   #machine: Machine | undefined;
@@ -98,7 +90,7 @@ class Reader implements ImportContext {
 
   readonly rows = (path: string): AsyncIterable<Row> => this.#rows(path);
 
-  readonly list = listRowFiles;
+  readonly list: ImportContext["list"] = (folder, options) => listRowFiles(this.transcript.importer, folder, options);
 
   readonly report = (fact: Fact): void => {
     const fault = faultOf(fact);
@@ -118,7 +110,7 @@ class Reader implements ImportContext {
     const { importer, identity } = this.transcript;
     const { sink, maxOutputBytes } = this.run;
     const info = {
-      ...initialInfo({ name: importer.name, capabilities: [] }, identity.cwd),
+      ...initialInfo({ name: importer.name, capabilities: importer.capabilities ?? [] }, identity.cwd),
       agentSessionId: identity.id,
     };
     const machine = new Machine({ info, sink, startedAt, maxOutputBytes });
@@ -130,7 +122,7 @@ class Reader implements ImportContext {
   async *#rows(path: string): AsyncGenerator<Row> {
     let number = 0;
     try {
-      for await (const lines of fileLines(path)) {
+      for await (const lines of transcriptLines([this.transcript.importer], path)) {
         for (const line of lines) {
           const row = rowOf(line);
           number++;

@@ -44,13 +44,14 @@ export function claimNew(store: Store, head: Head): Promise<Claim> {
   });
 }
 
-export function checkAgent({ summary }: Head, agent: string): void {
-  if (summary.agent === agent) return;
+/** With no `agent`, as in a hand-over, any session will do. */
+export function checkAgent({ summary }: Head, agent: string | undefined): void {
+  if (agent === undefined || summary.agent === agent) return;
   const session = `Session ${JSON.stringify(summary.id)} is a conversation with ${summary.agent}`;
   throw new TurnwiseError("invalid_argument", `${session}, so ${agent} can't continue it.`);
 }
 
-export function claimStored(store: Store, id: string, agent: string): Promise<Claim> {
+export function claimStored(store: Store, id: string, agent: string | undefined): Promise<Claim> {
   const { driver } = store;
   return claim(store, async () => {
     const found = await recoverIfOwnerDied(driver, await readHead(driver, id));

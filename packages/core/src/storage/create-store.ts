@@ -1,6 +1,7 @@
 import { setMaxListeners } from "node:events";
 import { hostname } from "node:os";
 import { TurnwiseError } from "../model/errors.ts";
+import { announceChange, watchSessions } from "./changes.ts";
 import { runningElsewhere } from "./claim.ts";
 import type { StoreDriver } from "./driver.ts";
 import { findLog, follow, readEvents } from "./follow.ts";
@@ -9,16 +10,18 @@ import { checkCursor, checkLimit, listSessions } from "./list.ts";
 import { readPage, readSnapshot } from "./page.ts";
 import { END, keyOf } from "./parts.ts";
 import { readHead, recoverToRead } from "./recovery.ts";
-import type { Store, StoredPrompt, StoreOptions } from "./store.ts";
+import { rename } from "./rename.ts";
+import type { SessionSummary, Store, StoredPrompt, StoreOptions } from "./store.ts";
 import { readView, type View } from "./view.ts";
 
 async function readPrompt(view: View, id: string): Promise<StoredPrompt | undefined> {
   const [found] = await view.parts({ keys: [keyOf("prompt", id)], bodies: false });
   if (found?.part.kind !== "prompt") return undefined;
-  const { seq, turnId, error } = found.part;
+  const { seq, turnId, error, queued } = found.part;
   const [event] = await view.events(seq - 1, seq);
   if (event?.type !== "prompt.queued") return undefined;
-  return { ...event.prompt, ...(turnId !== undefined && { turnId }), ...(error && { error }) };
+  const refusal = error && { error, ...(queued && { unsent: true }) };
+  return { ...event.prompt, ...(turnId !== undefined && { turnId }), ...refusal };
 }
 
 /** Makes a store of a database. Only a package that adds a kind of store calls this. */
@@ -29,6 +32,7 @@ export function createStore(driver: StoreDriver, { owner = `${hostname()}:${proc
   }
   const closed = new AbortController();
   setMaxListeners(0, closed.signal);
+  const deleteListeners = new Set<(session: SessionSummary) => unknown>();
   let closing: Promise<void> | undefined;
   const close = (): Promise<void> => {
     closed.abort();
@@ -78,8 +82,19 @@ export function createStore(driver: StoreDriver, { owner = `${hostname()}:${proc
         if (!found) throw notFound(id);
         if (found.head.lease !== undefined && (await driver.isLeased(found.head.lease)))
           throw runningElsewhere(found.head);
-        if (await driver.remove(id, found.revision)) return;
+        if (!(await driver.remove(id, found.revision))) continue;
+        announceChange(driver, id);
+        // The session is gone whatever a listener does, so its failure is not the caller's.
+        const calls = Array.from(deleteListeners, async (listener) => listener(found.head.summary));
+        await Promise.all(calls.map((call) => call.catch(console.error)));
+        return;
       }
+    },
+    update: (id, { title }) => rename(driver, id, title),
+    watch: (listener) => watchSessions(driver, listener),
+    onDelete(listener) {
+      deleteListeners.add(listener);
+      return () => void deleteListeners.delete(listener);
     },
     close,
     [Symbol.asyncDispose]: close,

@@ -7,8 +7,8 @@ import type { FollowOptions, SessionSummary } from "./store.ts";
 import { readView } from "./view.ts";
 
 const [FIRST_READ_EVENTS, MAX_READ_EVENTS, READ_LENGTH] = [64, 2048, 512 * 1024];
-/** An owner's death is announced by no one, so a follower that hears nothing checks on it this often. */
-const OWNER_CHECK_MS = 1000;
+/** How often a follower that hears nothing checks on the owner: with a driver that can't watch a lease, and with one that can. */
+const [OWNER_POLL_MS, OWNER_RECHECK_MS] = [1000, 300_000];
 
 type Log = Pick<SessionSummary, "id" | "logId" | "seq">;
 
@@ -75,6 +75,36 @@ class Wakeup {
   }
 }
 
+/** Watches the lease of whoever owns a followed session. */
+class OwnerWatch {
+  #token: string | undefined;
+  #stop: (() => void) | undefined;
+  #mayHaveEnded = false;
+
+  constructor(
+    private readonly driver: StoreDriver,
+    private readonly wake: () => void,
+  ) {}
+
+  watch(token: string | undefined): void {
+    if (token === this.#token) return;
+    this.#token = token;
+    this.#stop?.();
+    const onEnd = (): void => {
+      this.#mayHaveEnded = true;
+      this.wake();
+    };
+    this.#stop = token === undefined ? undefined : this.driver.watchLease?.(token, onEnd);
+  }
+
+  /** Whether the lease may have ended since the last call. */
+  mayHaveEnded(): boolean {
+    const ended = this.#mayHaveEnded;
+    this.#mayHaveEnded = false;
+    return ended;
+  }
+}
+
 /** A wake-up is only a hint to read on from the last `seq`, so one that is lost or repeated changes nothing. */
 export async function* follow(
   driver: StoreDriver,
@@ -86,6 +116,7 @@ export async function* follow(
   const stopped = (): boolean => closed.aborted || signal?.aborted === true;
   const wakeup = new Wakeup();
   const unwatch = driver.watch(id, wakeup.wake);
+  const owner = new OwnerWatch(driver, wakeup.wake);
   for (const each of [closed, signal]) each?.addEventListener("abort", wakeup.wake);
   try {
     const cursor = new Cursor(driver, log, after);
@@ -97,13 +128,16 @@ export async function* follow(
       }
       if (cursor.seq < head.summary.seq) continue;
       if ((head.lease === undefined || orphaned) && !forever) return;
-      if ((await wakeup.wait(OWNER_CHECK_MS)) || head.lease === undefined) continue;
+      owner.watch(head.lease);
+      const woken = await wakeup.wait(driver.watchLease ? OWNER_RECHECK_MS : OWNER_POLL_MS);
+      if (head.lease === undefined || (woken && !owner.mayHaveEnded())) continue;
       orphaned = (await recoverToRead(driver, await readHead(driver, id)))?.head.lease === undefined;
     }
   } catch (error) {
     if (!stopped()) throw error;
   } finally {
     unwatch();
+    owner.watch(undefined);
     for (const each of [closed, signal]) each?.removeEventListener("abort", wakeup.wake);
   }
 }

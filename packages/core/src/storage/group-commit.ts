@@ -23,10 +23,14 @@ export class GroupCommit {
   #draining: Promise<void> | undefined;
   #congestion: { promise: Promise<void>; resolve: () => void } | undefined;
   #closing: Promise<void> | undefined;
+  #abandonCommit: ((error: unknown) => void) | undefined;
 
   constructor(claim: Claim, sink?: JournalSink) {
     this.#claim = claim;
     this.#sink = sink;
+    const { lost } = claim.lease;
+    if (lost?.aborted) queueMicrotask(() => void this.#fail(lost.reason));
+    else lost?.addEventListener("abort", () => void this.#fail(lost.reason));
   }
 
   append(event: SessionEvent): void {
@@ -59,13 +63,19 @@ export class GroupCommit {
     if (this.failure) throw new TurnwiseError(this.failure.code, this.failure.message);
   }
 
+  /** Stores the changes that were made to the head itself. */
+  async commitHead(): Promise<void> {
+    await this.flush();
+    if (!(await this.#claim.writer.commit())) throw this.#takenOver();
+  }
+
   /** Makes a closed copy a session in its own right, with no owner. */
   async finishCopy(): Promise<void> {
     await this.flush();
-    const { writer } = this.#claim;
-    writer.head.draft = undefined;
-    clearOwner(writer.head);
-    if (!(await writer.commit())) throw this.#takenOver();
+    const { head } = this.#claim.writer;
+    head.draft = undefined;
+    clearOwner(head);
+    await this.commitHead();
   }
 
   close(): Promise<void> {
@@ -77,7 +87,8 @@ export class GroupCommit {
     const { head } = this.#claim.writer;
     while (this.#waiting.length > 0) {
       await new Promise((resolve) => setImmediate(resolve));
-      const batch = this.#waiting.shift() as Batch;
+      const batch = this.#waiting.shift();
+      if (!batch) break;
       this.#endCongestion();
       if (!this.copying) {
         head.draft = undefined;
@@ -85,13 +96,21 @@ export class GroupCommit {
         if (batch.events.at(-1)?.type === "session.closed") clearOwner(head);
       }
       try {
-        if (!(await this.#claim.writer.commit(batch))) throw this.#takenOver();
-        this.#sink?.committed(batch.events);
+        if (!(await this.#commit(batch))) throw this.#takenOver();
+        if (!this.failure) this.#sink?.committed(batch.events);
       } catch (error) {
         await this.#fail(error);
       }
     }
     this.#draining = undefined;
+  }
+
+  /** The loss of the lease ends the wait for a commit that may never be answered. */
+  #commit(batch: Batch): Promise<boolean> {
+    return new Promise((resolve, reject) => {
+      this.#abandonCommit = reject;
+      this.#claim.writer.commit(batch).then(resolve, reject);
+    });
   }
 
   #takenOver(): TurnwiseError {
@@ -107,10 +126,15 @@ export class GroupCommit {
 
   /** Without its lease the session counts as orphaned, and the next reader that can write recovers it. */
   async #fail(error: unknown): Promise<void> {
+    if (this.failure) return;
     this.failure = failureOf(error, "store_error");
+    this.#abandonCommit?.(error);
     this.#waiting = [];
     this.#endCongestion();
-    await this.#claim.lease.release();
+    const { lease } = this.#claim;
+    const released = lease.release();
+    // With a lost lease the agent must stop at once, and the database is out of reach anyway.
+    if (!lease.lost?.aborted) await released;
     this.#sink?.failed(this.failure);
   }
 

@@ -1,10 +1,10 @@
 /** A session's own row. With `parts.ts`, this is the stored format: a field may be added, and none changed. */
-import { randomUUID } from "node:crypto";
+import { createHash, randomUUID } from "node:crypto";
 import { TurnwiseError } from "../model/errors.ts";
 import type { SessionRow } from "./driver.ts";
 import type { SessionSummary } from "./store.ts";
 
-const FORMAT = 1;
+const FORMAT = 2;
 const MAX_ID_LENGTH = 200;
 const MAX_TIME = 36 ** 9 - 1;
 
@@ -87,13 +87,29 @@ export function searchable(text: string): string {
   return text.toLowerCase().replace(/[\0ς]|\p{Cs}/gu, (char) => (char === "ς" ? "σ" : "\ufffd"));
 }
 
+/** The distinct words of a text. A searched word holds no space, so it is in these just when it is in the text. */
+export function wordsOf(text: string): string[] {
+  return [...new Set(searchable(text).match(/\S+/g))];
+}
+
+/** What a search finds a session by, apart from its messages. */
+export function namesOf({ id, title, cwd, agent }: SessionSummary): string[] {
+  return [title ?? "", cwd, id, agent];
+}
+
+/** Hashed, since an index limits the length of an entry. */
+export function labelsOf({ user, metadata = {} }: Pick<SessionSummary, "user" | "metadata">): string[] {
+  const labels = [...(user === undefined ? [] : [[user]]), ...Object.entries(metadata)];
+  return labels.map((label) => createHash("sha256").update(JSON.stringify(label)).digest("base64url").slice(0, 22));
+}
+
 export function recencyOf({ updatedAt, logId }: SessionSummary): string {
   const time = Math.min(Math.max(Math.floor(updatedAt) || 0, 0), MAX_TIME);
   return `${time.toString(36).padStart(9, "0")}-${logId}`;
 }
 
 export function rowOf(head: Head): SessionRow {
-  const { id, agent, agentSessionId = "", cwd, status, title = "" } = head.summary;
+  const { id, agent, agentSessionId = "", cwd, status } = head.summary;
   return {
     id,
     revision: randomUUID(),
@@ -102,7 +118,8 @@ export function rowOf(head: Head): SessionRow {
     agentSessionId: escaped(agentSessionId),
     cwd: escaped(cwd),
     status,
-    search: searchable(`${id} ${title} ${cwd}`),
-    data: JSON.stringify(head),
+    search: searchable(namesOf(head.summary).join(" ")),
+    labels: labelsOf(head.summary),
+    data: JSON.stringify({ ...head, format: FORMAT }),
   };
 }

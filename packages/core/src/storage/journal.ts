@@ -12,6 +12,8 @@ export interface JournalRequest {
   reopen?: string;
   /** Continue `reopen` in a copy named `id`. */
   fork?: boolean;
+  /** `reopen` may be another agent's session. It stays that agent's until a `session.opened` with `handOver`. */
+  handOver?: boolean;
 }
 
 /** How a journal answers. */

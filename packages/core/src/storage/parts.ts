@@ -8,7 +8,7 @@ import type { Diagnostic, QueuedPrompt, SessionInfo } from "../model/session.ts"
 import type { Turn } from "../model/thread.ts";
 import { TextBuffer } from "../state/text-buffer.ts";
 import type { PartRow, StoredPart } from "./driver.ts";
-import { escaped, searchable } from "./head.ts";
+import { escaped, wordsOf } from "./head.ts";
 
 const ABRIDGED_LENGTH = 1024;
 const MAX_KEY_LENGTH = 256;
@@ -89,7 +89,7 @@ export function encodePart({ key, position, part }: Placed): PartRow {
   if (part.kind !== "item") return { key, position, live, data: JSON.stringify(part), body: null, search: null };
   const { item } = part;
   const { part: short, body } = abridge(part);
-  const search = item.kind === "user" || item.kind === "assistant" ? searchable(item.text) : null;
+  const search = item.kind === "user" || item.kind === "assistant" ? wordsOf(item.text).join(" ") : null;
   return { key, position, live, data: JSON.stringify(short), body: body ? JSON.stringify(body) : null, search };
 }
 

@@ -90,6 +90,10 @@ function patchInfo(head: Head, cache: PartCache, event: SessionEvent, patch: Par
     agentSessionId,
     title,
     resumable: resumeToken !== undefined,
+    totals: info.totals,
+    // A hand-over that names no user must not leave the session with none.
+    user: info.user ?? head.summary.user,
+    metadata: info.metadata ?? head.summary.metadata,
   });
   if (head.borrowedToken !== resumeToken) head.borrowedToken = undefined;
 }

@@ -29,6 +29,16 @@ export function closingEvents(snapshot: Snapshot, at: number, error?: Failure): 
   return events.map((event, index) => ({ ...event, seq: snapshot.seq + 1 + index, at }));
 }
 
+/** `events` as a run of their own, which leaves a closed session closed for the same reason. */
+export function whileReopened({ seq, info, error }: Snapshot, at: number, events: Unstamped[]): SessionEvent[] {
+  const run: Unstamped[] = [
+    { type: "session.opened", info },
+    ...events,
+    { type: "session.closed", ...(error && { error }) },
+  ];
+  return run.map((event, index) => ({ ...event, seq: seq + 1 + index, at }));
+}
+
 export function clearOwner(head: Head): void {
   head.lease = undefined;
   head.summary.owner = undefined;

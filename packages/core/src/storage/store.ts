@@ -1,7 +1,7 @@
 import type { Failure } from "../model/errors.ts";
 import type { SessionEvent } from "../model/event.ts";
 import type { Item, PromptPart } from "../model/item.ts";
-import type { Snapshot } from "../model/session.ts";
+import type { Snapshot, Totals } from "../model/session.ts";
 import type { StoreDriver } from "./driver.ts";
 
 /** The process that runs a session. */
@@ -46,16 +46,31 @@ export interface SessionSummary {
   forkedFrom?: string;
   /** The transcript that it was last imported from. */
   importedFrom?: string;
+  /** What it has spent. */
+  totals?: Totals;
+  /** Whom it belongs to, in the app's own terms. */
+  user?: string;
+  /** The app's own labels. */
+  metadata?: Record<string, string>;
+  /** In the result of a search: a line of plain text around one of the words. */
+  snippet?: string;
 }
 
 /** Which sessions to list. */
 export interface ListOptions {
-  /** Words that must all occur in the id, title, folder, prompts or replies. Case is ignored, and nothing is a pattern. */
+  /**
+   * Words that must all occur in the id, title, folder, agent's name, prompts or replies. Case is ignored, and nothing
+   * is a pattern.
+   */
   search?: string;
   agent?: string;
   agentSessionId?: string;
   cwd?: string;
   status?: Snapshot["status"];
+  /** Only this user's sessions. */
+  user?: string;
+  /** Only the sessions that have all of these pairs, of which there may be 32. */
+  metadata?: Record<string, string>;
   /** From 1 to 1,000. The default is 50. */
   limit?: number;
   /** The `next` of the list before. */
@@ -112,6 +127,8 @@ export interface StoredPrompt {
   parts: PromptPart[];
   turnId?: string;
   error?: Failure;
+  /** It is among the session's unsent prompts, so it may be sent again under the same id. */
+  unsent?: boolean;
 }
 
 /**
@@ -142,6 +159,18 @@ export interface Store extends AsyncDisposable {
   follow(id: string, options?: FollowOptions): AsyncIterable<SessionEvent>;
   /** Removes a session for good. One that is running is a `conflict`. */
   delete(id: string): Promise<void>;
+  /** Renames a session. One that is running is a `conflict`. */
+  update?(id: string, changes: { title: string }): Promise<SessionSummary>;
+  /**
+   * Calls `listener` soon after any process has added, changed or deleted a session, and returns the way to stop. A call
+   * is a hint to `get` the session again: one may stand for many changes, or for none. With no id, list them again.
+   */
+  watch?(listener: (id?: string) => void): () => void;
+  /**
+   * Has `delete` call and await `listener` once a session is gone, to free what is kept for it elsewhere. To find what
+   * another process deleted, keep the `id` and `logId`: the session is gone when `get(id)` has another `logId`, or none.
+   */
+  onDelete?(listener: (session: SessionSummary) => unknown): () => void;
   /** Close the sessions first: one that still runs fails with `store_error`. Safe to call twice. */
   close(): Promise<void>;
 }
@@ -150,4 +179,6 @@ export interface Store extends AsyncDisposable {
 export interface StoreOptions {
   /** What other processes see as the owner of the sessions that this one runs, such as a server's URL. */
   owner?: string;
+  /** Hears how far the upgrade of a store of an earlier format has got, in sessions. */
+  onMigrate?(progress: { done: number; total: number }): void;
 }

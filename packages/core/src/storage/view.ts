@@ -13,9 +13,9 @@ export class View {
   readonly #reader: SessionReader;
   #lag: Map<string, Revision[]> | undefined;
 
-  constructor(reader: SessionReader) {
+  constructor(reader: SessionReader, head: Head = parseHead(reader.session)) {
     this.#reader = reader;
-    this.head = parseHead(reader.session);
+    this.head = head;
     this.revision = reader.session.revision;
   }
 

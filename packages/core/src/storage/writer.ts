@@ -1,11 +1,13 @@
 import { TurnwiseError } from "../model/errors.ts";
 import type { SessionEvent } from "../model/event.ts";
+import { announceChange } from "./changes.ts";
 import type { StoreDriver } from "./driver.ts";
-import { type Head, rowOf } from "./head.ts";
+import { type Head, notFound, parseHead, rowOf } from "./head.ts";
 import { PartCache } from "./part-cache.ts";
 import { keyOf } from "./parts.ts";
 import { findRewound, missingKeys, project, rewind } from "./project.ts";
-import { readView, type View } from "./view.ts";
+import type { SessionSummary } from "./store.ts";
+import { readView, View } from "./view.ts";
 
 /** Events for one commit. Only the first may be a rewind, which is worked out from what is stored. */
 export class Batch {
@@ -47,11 +49,8 @@ export class Writer {
   /** For a session as `view` shows it. */
   static async after(driver: StoreDriver, view: View): Promise<Writer> {
     const writer = new Writer(driver, structuredClone(view.head));
-    const cache = writer.#cache;
     writer.#revision = view.revision;
-    for (const placed of await view.parts({ live: true, bodies: true })) cache.load(placed);
-    const lagging = Array.from((await view.lag()).keys(), (id) => keyOf("item", id));
-    for (const placed of await view.parts({ keys: lagging, bodies: true })) cache.add(placed);
+    await writer.#load(view);
     return writer;
   }
 
@@ -76,6 +75,9 @@ export class Writer {
     if (this.#cache.upToDate) head.settled = summary.seq;
 
     const session = rowOf(head);
+    // With the session's own words in a part too, an index of the parts is all that a search needs.
+    const info = parts.put.find(({ key }) => key === keyOf("info"));
+    if (info) info.search = session.search;
     const written = await this.#driver.write({
       expected: this.#revision,
       session,
@@ -83,12 +85,41 @@ export class Writer {
       events: batch.lines,
       ...parts,
     });
-    if (written) this.#revision = session.revision;
-    return written;
+    if (!written) return false;
+    this.#revision = session.revision;
+    announceChange(this.#driver, summary.id);
+    return true;
   }
 
   async remove(): Promise<boolean> {
-    return this.#revision !== undefined && this.#driver.remove(this.head.summary.id, this.#revision);
+    const { id } = this.head.summary;
+    const removed = this.#revision !== undefined && (await this.#driver.remove(id, this.#revision));
+    if (removed) announceChange(this.#driver, id);
+    return removed;
+  }
+
+  /** Has the driver give this empty session the events and parts of `original`. `false` if the driver can't. */
+  async copyFrom(original: SessionSummary): Promise<boolean> {
+    if (!this.#driver.copy || this.#revision === undefined) return false;
+    const { head } = this;
+    const { id, logId, createdAt, owner, forkedFrom } = head.summary;
+    const data = await this.#driver.copy(original.id, { id, revision: this.#revision });
+    const copied = data === undefined ? undefined : parseHead({ data });
+    if (copied?.summary.logId !== original.logId) throw notFound(original.id);
+    const { summary, settled, diagnostics, lastTurnId } = copied;
+    Object.assign(head, { settled, diagnostics, lastTurnId });
+    Object.assign(head.summary, summary, { id, logId, createdAt, owner, forkedFrom, importedFrom: undefined });
+    await this.#driver.read(id, (reader) => this.#load(new View(reader, head)));
+    // The info's row holds the id that a search finds.
+    const info = this.#cache.get("info");
+    if (info) this.#cache.touch(info);
+    return true;
+  }
+
+  async #load(view: View): Promise<void> {
+    for (const placed of await view.parts({ live: true, bodies: true })) this.#cache.load(placed);
+    const lagging = Array.from((await view.lag()).keys(), (id) => keyOf("item", id));
+    for (const placed of await view.parts({ keys: lagging, bodies: true })) this.#cache.add(placed);
   }
 
   /** Reads the stored parts that late events are about. Most batches need none. */

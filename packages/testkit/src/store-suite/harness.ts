@@ -106,6 +106,20 @@ export function said(id: string, text: string, kind = "assistant"): Unstamped[] 
   return [started(id, { kind, text }), ended(id)];
 }
 
+/** Resolves once `store.watch` has told of `id`, or of every session, and `holds` then. */
+export function heard(store: Store, id: string, holds: () => Promise<boolean>): Promise<void> {
+  return new Promise((resolve, reject) => {
+    const stop = store.watch?.((changed = id) => {
+      if (changed !== id) return;
+      holds().then((held) => {
+        if (!held) return;
+        stop?.();
+        resolve();
+      }, reject);
+    });
+  });
+}
+
 export function take<Value>(values: Iterator<Value, never>, count: number): Value[] {
   return Array.from({ length: count }, () => values.next().value);
 }

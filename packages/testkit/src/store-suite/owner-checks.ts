@@ -1,7 +1,20 @@
 import assert from "node:assert/strict";
 import type { SessionEvent } from "@turnwise/core";
 import { createStore } from "@turnwise/core/store";
-import { all, type Checks, command, fold, IN_TURN, Owner, opened, output, said, started, take } from "./harness.ts";
+import {
+  all,
+  type Checks,
+  command,
+  fold,
+  IN_TURN,
+  Owner,
+  opened,
+  output,
+  said,
+  started,
+  take,
+  type Unstamped,
+} from "./harness.ts";
 import { randomEvents } from "./random-events.ts";
 
 function describe(event: SessionEvent): string {
@@ -145,6 +158,67 @@ export const ownerChecks: Checks = {
       assert.equal(again.journal.borrowed, borrowed);
       await again.emit(opened({ resumeToken: "its own" }));
       await again.close();
+    }
+  },
+
+  async "gives a fork its original's user and metadata, and none of its waiting prompts"(open) {
+    const store = await open();
+    const original = await Owner.begin(store, "s", { user: "ann", metadata: { team: "a" } });
+    const error = { code: "aborted", message: "Interrupted." };
+    await original.emit(
+      ["unsent", "queued"].map((id) => ({ type: "prompt.queued" as const, prompt: { id, parts: [] } })),
+      { type: "prompt.dequeued", promptId: "unsent", error, unsent: true },
+    );
+    for (const [id, user] of [["ofRunning"], ["ofClosed", "bob"]] as [string, string?][]) {
+      const fork = await Owner.open(store, id, { reopen: "s", fork: true });
+      assert.deepEqual([fork.state.queue, fork.state.unsent, fork.state.status], [[], [], "closed"]);
+      await fork.emit(opened(user ? { user } : {}));
+      const summary = await store.get(id);
+      assert.deepEqual([summary?.user, summary?.metadata], [user ?? "ann", { team: "a" }]);
+      assert.deepEqual(await store.snapshot(id), fold(await all(store.events(id))).snapshot());
+      if (user) break;
+      await original.emit({ type: "prompt.dequeued", promptId: "queued", error, unsent: true });
+      await original.close();
+    }
+    assert.equal((await store.snapshot("s")).unsent?.length, 2);
+    assert.equal((await store.prompt("s", "unsent"))?.unsent, true);
+  },
+
+  async "keeps a fork whole when its original is deleted"(open) {
+    const store = await open();
+    const original = await Owner.open(store, "original");
+    const source = randomEvents(4);
+    for (const count of [1500, 30, 5]) await original.emit(take(source, count));
+    const fork = await Owner.open(store, "copy", { reopen: "original", fork: true });
+    await fork.emit(opened());
+    await Promise.all([fork.close(), original.close()]);
+    await store.delete("original");
+    const log = await all(store.events("copy"));
+    assert.deepEqual(log.slice(0, 1535), original.seen.slice(0, 1535));
+    assert.deepEqual(await store.snapshot("copy"), fold(log).snapshot());
+    const found = await Promise.all(["copy", "original"].map((search) => store.list({ search })));
+    assert.deepEqual(
+      found.map(({ sessions }) => sessions.length),
+      [1, 0],
+    );
+  },
+
+  async "hands a session over to another agent, or leaves it as it was"(open) {
+    const store = await open();
+    await (await Owner.begin(store, "s", { resumeToken: "theirs", user: "ann" })).close();
+    const before = await store.get("s");
+    const request = { reopen: "s", agent: "next", handOver: true };
+    await (await Owner.open(store, "s", request)).journal.close();
+    await (await Owner.open(store, "copy", { ...request, fork: true })).journal.close();
+    assert.deepEqual((await store.list()).sessions, [before]);
+
+    for (const id of ["copy", "s"]) {
+      const owner = await Owner.open(store, id, { ...request, fork: id === "copy" });
+      await owner.emit({ ...opened({ agent: "next" }), handOver: true } as Unstamped);
+      await owner.close();
+      const summary = await store.get(id);
+      assert.deepEqual([summary?.agent, summary?.resumable, summary?.user], ["next", false, "ann"]);
+      assert.deepEqual(await store.snapshot(id), owner.state.snapshot());
     }
   },
 };

@@ -12,7 +12,7 @@ interface Located {
 
 /**
  * An endless log that is the same for the same seed. It has every kind of event and of late news: nested subagents,
- * items put before others, ended items revised, rewinds. Its texts and ids hold NULs and lone surrogates.
+ * items put before others, ended items revised, rewinds, unsent prompts. Its texts and ids hold NULs and lone surrogates.
  */
 export function* randomEvents(seed: number): Generator<SessionEvent, never> {
   let bits = Math.imul(seed + 1, 0x9e3779b1) || 1;
@@ -68,8 +68,17 @@ export function* randomEvents(seed: number): Generator<SessionEvent, never> {
     }
   }
 
+  function promptEvent(queued: { id: string } | undefined, unsent: { id: string } | undefined): Unstamped {
+    const [roll, error] = [below(8), { code: "session_closed", message: text() }];
+    if (queued && roll === 0) return { type: "prompt.held", promptId: queued.id };
+    if (queued && roll < 4) return { type: "prompt.dequeued", promptId: queued.id, error, unsent: roll > 1 };
+    if (unsent && roll === 4) return { type: "prompt.dequeued", promptId: unsent.id, error };
+    const id = unsent && roll === 5 ? unsent.id : newId();
+    return { type: "prompt.queued", prompt: { id, parts: [{ type: "text", text: text() }] } };
+  }
+
   function* step(): Generator<Unstamped> {
-    const { threads, requests, queue } = state.snapshot();
+    const { threads, requests, queue, unsent = [] } = state.snapshot();
     const root = threads[0] as Thread;
     const last = root.turns.at(-1);
     const recent = threads
@@ -110,8 +119,7 @@ export function* randomEvents(seed: number): Generator<SessionEvent, never> {
       if (request) yield { type: "request.updated", request: { ...request, title: text() } };
       yield { type: "request.opened", request: asked };
     } else if (roll < 91 && request) yield { type: "request.closed", requestId: request.id, outcome: "allowed" };
-    else if (roll < 93)
-      yield { type: "prompt.queued", prompt: { id: newId(), parts: [{ type: "text", text: text() }] } };
+    else if (roll < 93 || roll > 96) yield promptEvent(prompt, pick(unsent));
     else if (roll < 95) yield { type: "session.updated", patch: { title: text(), resumeToken: newId() } };
     else yield { type: "diagnostic", diagnostic: { code: "unknown_message", message: text() } };
   }
