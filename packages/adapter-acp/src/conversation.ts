@@ -8,7 +8,7 @@ import type { Link } from "./link.ts";
 import { Notes } from "./notes.ts";
 import { Requests } from "./requests.ts";
 import { Settings, slashCommandsOf } from "./settings.ts";
-import { Terminal } from "./shell/terminal.ts";
+import { Terminals } from "./shell/terminal.ts";
 import { Thread } from "./thread.ts";
 import { Turns } from "./turns.ts";
 import type { Fields } from "./values.ts";
@@ -22,6 +22,7 @@ const NO_SUBJECT = "****\n";
 /** The parts of the decoder, and the `session/update` notifications that feed them. */
 export class Conversation {
   readonly root: Thread;
+  readonly terminals = new Terminals();
   readonly calls: Calls;
   readonly requests: Requests;
   readonly turns: Turns;
@@ -35,7 +36,7 @@ export class Conversation {
     this.#link = link;
     this.#notes = new Notes(link);
     this.root = new Thread(link);
-    this.calls = new Calls(link);
+    this.calls = new Calls(link, this.terminals);
     this.requests = new Requests(link, this.calls);
     this.turns = new Turns(link, this.root, () => this.#turnEnded(this.root));
     this.settings = new Settings(link, () => {
@@ -79,12 +80,12 @@ export class Conversation {
         break;
       case "terminal_output_chunk": {
         const { terminalId, data } = wire.readTerminalChunk(update);
-        Terminal.of(session, terminalId).append(data);
+        this.terminals.of(session, terminalId).append(data);
         break;
       }
       case "terminal_update": {
         const terminal = wire.readTerminal(update);
-        Terminal.of(session, terminal.terminalId).update(terminal);
+        this.terminals.of(session, terminal.terminalId).update(terminal);
         break;
       }
       case "tool_call_content_chunk": {
@@ -142,8 +143,8 @@ export class Conversation {
         const costUsd = cost?.currency === "USD" ? cost.amount : undefined;
         if (!root) break;
         link.report({ type: "info", context: size ? { used, size } : { used }, costUsd });
-        if (cost && fieldsOf(update._meta)["_claude/origin"]) link.wakes = true;
-        if (cost) this.turns.accounted();
+        if (cost && fieldsOf(update._meta)["_claude/origin"]) link.startsTurns = true;
+        if (cost) this.turns.costReported();
         break;
       }
       case "available_commands_update":
@@ -158,7 +159,7 @@ export class Conversation {
       case "session_info_update":
         if (root && typeof update.title === "string") link.report({ type: "info", title: update.title });
         if (root && fieldsOf(fieldsOf(fieldsOf(update._meta).codex).threadStatus).type === "systemError")
-          this.turns.markBroken();
+          this.turns.markFailed();
         break;
       case "replay_complete":
         if (root) this.turns.replay(false);
@@ -212,7 +213,7 @@ export class Conversation {
 
   #toolCall(session: Thread, update: wire.ToolCall, announcing: boolean): void {
     // Late news of a known call opens no turn.
-    if (announcing || !session.calls.get(update.toolCallId)?.item) this.#enter(session);
+    if (announcing || !this.calls.get(session, update.toolCallId)?.item) this.#enter(session);
     this.calls.update(session, update, announcing);
   }
 
@@ -227,8 +228,8 @@ export class Conversation {
     // The list comes first: it says what the end of the turn must leave running.
     for (const work of listOf(state.background)) {
       const { sessionId, terminalId, toolCallId } = fieldsOf(work);
-      if (typeof terminalId === "string") Terminal.of(session, terminalId).list();
-      else if (typeof toolCallId === "string") session.calls.get(toolCallId)?.item?.listed?.();
+      if (typeof terminalId === "string") this.terminals.of(session, terminalId).list();
+      else if (typeof toolCallId === "string") this.calls.get(session, toolCallId)?.item?.listed?.();
       else this.children.listed(sessionId);
     }
     const child = this.children.get(session.sessionId);
@@ -241,7 +242,7 @@ export class Conversation {
   }
 
   #turnEnded(thread: Thread): void {
-    this.calls.settle(thread);
+    this.calls.flush(thread);
     this.requests.cancel((each) => each === thread);
   }
 }

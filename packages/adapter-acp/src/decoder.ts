@@ -10,25 +10,22 @@ import {
   parseLine,
   stringOf,
 } from "@turnwise/core/adapter";
+import { isRpcId, PendingCalls, RPC_ERROR, type RpcId } from "@turnwise/core/kit";
 import { ChunkLines } from "./chunk-lines.ts";
 import { blockOfPart } from "./content.ts";
 import { Conversation } from "./conversation.ts";
-import { failureOfRpc, Link, type Response, RPC_ERROR, type RpcId } from "./link.ts";
+import { failureOfRpc, Link, type Response } from "./link.ts";
 import type { AcpOptions } from "./options.ts";
 import { SessionLists } from "./session-list.ts";
-import { Terminal } from "./shell/terminal.ts";
+import type { Terminal } from "./shell/terminal.ts";
 import type { Fields } from "./values.ts";
 import { readForm, readPermission } from "./wire.ts";
 
 const STEER = "_session/steering";
-const HANDSHAKE = /^(?:initialize|authenticate|auth\/login|session\/(?:new|load|resume|fork))$/;
+const HANDSHAKE = /^(?:initialize|authenticate|auth\/login|session\/(?:new|load|resume|fork|set_\w+))$/;
 const SERVICE = /^(?:fs\/(?:read|write)_text_file|terminal\/(?:create|output|wait_for_exit|kill|release))$/;
 /** Notifications that say nothing about the conversation. A name such as `_vendor/event` is an agent's own extension. */
 const NOISE = /^(?:_[\w.-]+\/|\$\/|auth\/status_update$|elicitation\/complete$)/;
-
-function isRpcId(id: unknown): id is RpcId {
-  return typeof id === "string" || typeof id === "number";
-}
 
 /** JSON-RPC in both directions. The two sides number their requests apart, so an id means nothing without its frame. */
 export class AcpDecoder implements Decoder {
@@ -37,7 +34,7 @@ export class AcpDecoder implements Decoder {
   readonly #lists: SessionLists;
   readonly #chunks = new ChunkLines();
   /** The host's requests that the agent has not answered. */
-  readonly #sent = new Map<RpcId, { method: string; params: Fields }>();
+  readonly #sent: PendingCalls<{ method: string; params: Fields }>;
   /** The agent's requests for what a terminal of the host's has printed, or how it ended. */
   readonly #polls = new Map<RpcId, Terminal>();
   /** The `stop` commands that were written as a notification, which gets no answer. */
@@ -46,11 +43,15 @@ export class AcpDecoder implements Decoder {
   constructor(context: DecoderContext, options: AcpOptions) {
     this.#link = new Link(context, options);
     this.#conversation = new Conversation(this.#link);
+    this.#sent = new PendingCalls(context, {
+      name: ({ method }) => method,
+      isHandshake: ({ method }) => this.#isHandshake(method),
+    });
     this.#lists = new SessionLists(this.#link);
   }
 
   decode(frame: Frame): void {
-    if (frame.ch === "exit") this.#conversation.calls.settle();
+    if (frame.ch === "exit") this.#conversation.calls.flush();
     if (frame.ch !== "out" && frame.ch !== "in") return;
     const known = frame.ch === "out" ? this.#chunks.read(frame.line) : undefined;
     const message = known ?? parseLine(frame, this.#link.context);
@@ -118,7 +119,7 @@ export class AcpDecoder implements Decoder {
     const params = fieldsOf(raw);
     if (method === "session/cancel") this.#cancelled(params.sessionId);
     if (method === "terminal/cancel" && typeof params.terminalId === "string")
-      Terminal.of(this.#conversation.threadOf(params.sessionId), params.terminalId).stopped = true;
+      this.#conversation.terminals.of(this.#conversation.threadOf(params.sessionId), params.terminalId).stopped = true;
     if (!isRpcId(id)) return;
     if (typeof method !== "string") {
       requests.answered(id, result);
@@ -126,7 +127,7 @@ export class AcpDecoder implements Decoder {
       this.#polls.delete(id);
       return;
     }
-    this.#sent.set(id, { method, params });
+    this.#sent.sent(id, { method, params });
     if (method === "session/prompt" || method === STEER) {
       this.#link.sessionId ??= stringOf(params.sessionId);
       turns.sent(String(id), params, method === STEER);
@@ -145,33 +146,26 @@ export class AcpDecoder implements Decoder {
   #answered(message: Fields): void {
     const { result, error } = message;
     // An agent that can't read a request answers with no id. The handshake has only one request open at a time.
-    const id = message.id ?? (error && !this.#conversation.handshake.ready ? [...this.#sent.keys()].at(-1) : undefined);
+    const id = message.id ?? (error && !this.#conversation.handshake.ready ? this.#sent.find(() => true) : undefined);
     const response =
       error == null ? { result } : { error: this.#conversation.handshake.withLoginHint(failureOfRpc(error)) };
-    const request = isRpcId(id) ? this.#sent.get(id) : undefined;
-    if (!request || !isRpcId(id)) {
-      this.#unexpected(response);
-      return;
-    }
-    this.#sent.delete(id);
-    try {
-      this.#settle(String(id), request.method, request.params, response);
-    } catch (thrown) {
-      const reason = `The agent's answer to ${request.method} is not valid.`;
-      this.#link.report({ type: "reply", id: String(id), error: { code: "protocol_error", message: reason } });
-      throw thrown;
-    }
+    const known = this.#sent.answered(id, ({ method, params }, rpcId) =>
+      this.#readResponse(String(rpcId), method, params, response),
+    );
+    if (!known) this.#unexpected(response);
   }
 
-  #settle(id: string, method: string, params: Fields, response: Response): void {
+  #isHandshake(method: string): boolean {
+    return !this.#conversation.handshake.ready && HANDSHAKE.test(method);
+  }
+
+  #readResponse(id: string, method: string, params: Fields, response: Response): undefined {
     const { handshake, settings, turns } = this.#conversation;
-    const changesOption = method.startsWith("session/set_");
-    if (changesOption && !response.error) settings.changed(params, fieldsOf(response.result));
+    if (method.startsWith("session/set_") && !response.error) settings.changed(params, fieldsOf(response.result));
     if (method === "session/prompt") turns.promptAnswered(id, response);
     else if (method === STEER) turns.steerAnswered(id, params, response);
     else if (method === "session/list") this.#lists.answered(id, response);
-    else if (!handshake.ready && (changesOption || HANDSHAKE.test(method)))
-      handshake.answered(method, params, response);
+    else if (this.#isHandshake(method)) handshake.answered(method, params, response);
     else this.#link.report({ type: "reply", id, error: response.error });
   }
 
@@ -216,7 +210,7 @@ export class AcpDecoder implements Decoder {
     const { fs, terminal } = this.#link.options;
     const { sessionId, terminalId } = params;
     if (typeof terminalId === "string" && (method === "terminal/output" || method === "terminal/wait_for_exit"))
-      this.#polls.set(id, Terminal.of(this.#conversation.threadOf(sessionId), terminalId));
+      this.#polls.set(id, this.#conversation.terminals.of(this.#conversation.threadOf(sessionId), terminalId));
     const offered = method.startsWith("terminal/") ? terminal : method === "fs/read_text_file" ? fs : fs === true;
     // Agents try these although they were not offered, and do the work themselves when refused.
     if (offered) this.#link.context.serve({ id, method, params });

@@ -1,21 +1,17 @@
 import type { Failure } from "@turnwise/core";
 import { type DecoderContext, type Fact, fieldsOf, numberOf, stringOf } from "@turnwise/core/adapter";
+import type { RpcId } from "@turnwise/core/kit";
 import type { AcpOptions } from "./options.ts";
 
-/** A JSON-RPC id. Its type is part of it, and 0 is a valid one. */
-export type RpcId = string | number;
-
-export const RPC_ERROR = {
-  methodNotFound: -32601,
-  invalidParams: -32602,
-  internal: -32603,
+/** The error codes that ACP adds to JSON-RPC's. */
+export const ACP_ERROR = {
   cancelled: -32800,
   authRequired: -32000,
   resourceNotFound: -32002,
 } as const;
 
 /** How long an agent takes, at most, to start the turn that finished background work calls for. */
-const WAKE_MS = 3000;
+const OWN_TURN_MS = 3000;
 
 /** The agent's answer to one of the host's requests. */
 export interface Response {
@@ -38,7 +34,7 @@ export function failureOfRpc(error: unknown): Failure {
   const cause = stringOf(data) ?? stringOf(fieldsOf(data).details) ?? stringOf(fieldsOf(data).message);
   const text = cause && !summary.includes(cause) ? `${summary}: ${cause}` : summary;
   const kind = fieldsOf(data).errorKind;
-  if (code === RPC_ERROR.authRequired || code === 401 || kind === "authentication_failed")
+  if (code === ACP_ERROR.authRequired || code === 401 || kind === "authentication_failed")
     return { code: "auth_required", message: text };
   return { code: code === 429 || kind === "rate_limit" ? "rate_limited" : "agent_error", message: text };
 }
@@ -53,9 +49,9 @@ export class Link {
   /** The id of the `initialize` request. It sets this process's items apart from those of a session that it resumes. */
   run: string | undefined;
   /** The agent has shown that it starts turns by itself: it says where each turn came from (Claude). */
-  wakes = false;
+  startsTurns = false;
   /** Background work has ended since the last turn began, or may end unseen. */
-  woken = false;
+  ownTurnDue = false;
   #ids = 0;
 
   constructor(context: DecoderContext, options: AcpOptions) {
@@ -72,9 +68,9 @@ export class Link {
   }
 
   backgroundEnded(): void {
-    if (!this.wakes) return;
-    this.woken = true;
-    this.report({ type: "due", withinMs: WAKE_MS });
+    if (!this.startsTurns) return;
+    this.ownTurnDue = true;
+    this.report({ type: "due", withinMs: OWN_TURN_MS });
   }
 
   /** An id for an item or a turn. The agent's own won't do: they repeat across messages, sessions and processes. */

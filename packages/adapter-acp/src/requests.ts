@@ -1,26 +1,23 @@
 import type { CreateElicitationResponse, RequestPermissionResponse } from "@agentclientprotocol/sdk/unstable";
-import { type Question, type RequestOption, TurnwiseError } from "@turnwise/core";
+import type { Question, RequestOption } from "@turnwise/core";
 import { type CommandOf, contentOfForm, type FactOf, fieldsOf, questionsOfForm } from "@turnwise/core/adapter";
+import { type OpenRequest, OpenRequests, type RpcId } from "@turnwise/core/kit";
 import type { Call } from "./calls/call.ts";
 import type { Calls } from "./calls/calls.ts";
 import { diffsOf } from "./calls/file-change.ts";
 import { textsOf } from "./content.ts";
-import { type Link, RPC_ERROR, type RpcId } from "./link.ts";
+import { ACP_ERROR, type Link } from "./link.ts";
 import type { Thread } from "./thread.ts";
 import type { Fields } from "./values.ts";
 import type { Form, Permission } from "./wire.ts";
 
 type Outcome = FactOf<"request.end">["outcome"];
 
-interface Pending {
-  rpcId: RpcId;
-  fact: FactOf<"request">;
+interface Asked {
   thread: Thread;
   call: Call | undefined;
   /** A permission request has no form. */
   form?: Form;
-  /** The host has written its answer, which has not come back as a frame yet. */
-  answered?: boolean;
 }
 
 const OPTION_KINDS = new Map<string, RequestOption["kind"]>([
@@ -55,7 +52,7 @@ function questionsOf({ requestedSchema, message }: Form): Question[] {
   });
 }
 
-function outcomeOf({ fact, form }: Pending, result: Fields): Outcome {
+function outcomeOf({ fact, ask: { form } }: OpenRequest<Asked>, result: Fields): Outcome {
   const [value] = Object.values(fieldsOf(result.content));
   const chosen = !form ? fieldsOf(result.outcome).optionId : fact.options === APPROVAL_OPTIONS ? value : result.action;
   const kind = result.action === "decline" ? "deny" : fact.options.find(({ id }) => id === chosen)?.kind;
@@ -67,12 +64,12 @@ function outcomeOf({ fact, form }: Pending, result: Fields): Outcome {
 export class Requests {
   readonly #link: Link;
   readonly #calls: Calls;
-  readonly #byRpcId = new Map<RpcId, Pending>();
-  readonly #byId = new Map<string, Pending>();
+  readonly #requests: OpenRequests<Asked>;
 
   constructor(link: Link, calls: Calls) {
     this.#link = link;
     this.#calls = calls;
+    this.#requests = new OpenRequests(link);
   }
 
   permission(rpcId: RpcId, session: Thread, params: Permission): void {
@@ -111,41 +108,40 @@ export class Requests {
   }
 
   answer({ request, option, answers = {} }: CommandOf<"answer">): void {
-    const pending = this.#byId.get(request);
-    if (!pending || pending.answered)
-      throw new TurnwiseError("not_found", "The agent no longer waits for this answer.");
-    const { form, fact } = pending;
-    if (!form) this.#respond(pending, { outcome: { outcome: "selected", optionId: option.id } });
-    else if (fact.options === APPROVAL_OPTIONS) {
-      const choice = Object.fromEntries(questionsOfForm(form.requestedSchema).map(({ id }) => [id, [option.id]]));
-      this.#respond(pending, { action: "accept", content: contentOfForm(form.requestedSchema, choice) });
-    } else if (option.kind === "deny") this.#respond(pending, { action: "decline" });
-    else this.#respond(pending, { action: "accept", content: contentOfForm(form.requestedSchema, answers) });
+    this.#requests.answer(request, ({ wireId, fact, ask: { form } }) => {
+      if (!form) this.#respond(wireId, { outcome: { outcome: "selected", optionId: option.id } });
+      else if (fact.options === APPROVAL_OPTIONS) {
+        const choice = Object.fromEntries(questionsOfForm(form.requestedSchema).map(({ id }) => [id, [option.id]]));
+        this.#respond(wireId, { action: "accept", content: contentOfForm(form.requestedSchema, choice) });
+      } else if (option.kind === "deny") this.#respond(wireId, { action: "decline" });
+      else this.#respond(wireId, { action: "accept", content: contentOfForm(form.requestedSchema, answers) });
+    });
   }
 
   /** The host wrote a response. An error counts as a cancellation. */
   answered(rpcId: RpcId, result: unknown): void {
-    const pending = this.#byRpcId.get(rpcId);
-    if (!pending) return;
-    const outcome = outcomeOf(pending, fieldsOf(result));
-    if (outcome === "denied" && pending.call && pending.fact.kind === "approval") pending.call.denied = true;
-    if (pending.call && (outcome === "denied" || outcome === "cancelled")) this.#calls.refused(pending.call);
-    this.#close(pending, outcome);
+    const request = this.#requests.get(rpcId);
+    if (!request) return;
+    const { call } = request.ask;
+    const outcome = outcomeOf(request, fieldsOf(result));
+    if (outcome === "denied" && call && request.fact.kind === "approval") call.denied = true;
+    if (call && (outcome === "denied" || outcome === "cancelled")) this.#calls.refused(call);
+    this.#requests.end(rpcId, outcome);
   }
 
   /** The agent no longer wants an answer. It still gets one, as JSON-RPC has it. */
   withdrawn(rpcId: RpcId): void {
-    const pending = this.#byRpcId.get(rpcId);
-    if (!pending) return;
-    if (!pending.answered) this.#link.refuse(rpcId, RPC_ERROR.cancelled, "Request cancelled");
-    this.#close(pending, "cancelled");
+    if (this.#requests.get(rpcId)?.answered === false)
+      this.#link.refuse(rpcId, ACP_ERROR.cancelled, "Request cancelled");
+    this.#requests.end(rpcId, "cancelled");
   }
 
   /** Answers the requests of the threads that `over` picks as cancelled. */
   cancel(over: (thread: Thread) => boolean): void {
-    for (const pending of this.#byId.values()) {
-      if (pending.answered || !over(pending.thread)) continue;
-      this.#respond(pending, pending.form ? { action: "cancel" } : { outcome: { outcome: "cancelled" } });
+    for (const { wireId, fact, ask, answered } of this.#requests.all()) {
+      if (answered || !over(ask.thread)) continue;
+      const result = ask.form ? ({ action: "cancel" } as const) : ({ outcome: { outcome: "cancelled" } } as const);
+      this.#requests.answer(fact.id, () => this.#respond(wireId, result));
     }
   }
 
@@ -156,36 +152,18 @@ export class Requests {
     content: Omit<FactOf<"request">, "type" | "id">,
     form?: Form,
   ): void {
-    const earlier = this.#byRpcId.get(rpcId);
-    if (earlier) this.#close(earlier, "cancelled");
     const thread = call?.thread ?? session;
-    const fact = {
-      type: "request",
-      id: this.#link.newId(),
-      thread: thread.name,
-      item: call?.item?.id,
-      ...content,
-    } as const;
-    const pending = { rpcId, fact, thread, call, form };
-    this.#byRpcId.set(rpcId, pending);
-    this.#byId.set(fact.id, pending);
+    const fact = { id: this.#link.newId(), thread: thread.name, item: call?.item?.id, ...content };
     thread.endMessage();
     if (call && !call.item) {
       call.onItem = ({ id }) => {
-        if (this.#byId.has(fact.id)) this.#link.report({ ...fact, item: id });
+        if (this.#requests.get(rpcId)?.fact.id === fact.id) this.#link.report({ type: "request", ...fact, item: id });
       };
     }
-    this.#link.report(fact);
+    this.#requests.open(rpcId, fact, { thread, call, form });
   }
 
-  #respond(pending: Pending, result: RequestPermissionResponse | CreateElicitationResponse): void {
-    pending.answered = true;
-    this.#link.respond(pending.rpcId, result);
-  }
-
-  #close({ rpcId, fact }: Pending, outcome: Outcome): void {
-    this.#byRpcId.delete(rpcId);
-    this.#byId.delete(fact.id);
-    this.#link.report({ type: "request.end", id: fact.id, outcome });
+  #respond(rpcId: RpcId, result: RequestPermissionResponse | CreateElicitationResponse): void {
+    this.#link.respond(rpcId, result);
   }
 }

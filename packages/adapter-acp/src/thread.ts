@@ -1,6 +1,4 @@
-import type { Call } from "./calls/call.ts";
 import type { Link } from "./link.ts";
-import type { Terminal } from "./shell/terminal.ts";
 
 type TextKind = "assistant" | "reasoning";
 
@@ -31,8 +29,6 @@ export class Thread {
   /** The subagent's last run has ended. */
   idle = false;
   readonly #link: Link;
-  #calls: Map<string, Call> | undefined;
-  #terminals: Map<string, Terminal> | undefined;
   #named: Map<string, string> | undefined;
   #open: Message | undefined;
 
@@ -40,16 +36,6 @@ export class Thread {
     this.#link = link;
     this.name = name;
     this.sessionId = sessionId;
-  }
-
-  get calls(): Map<string, Call> {
-    this.#calls ??= new Map();
-    return this.#calls;
-  }
-
-  get terminals(): Map<string, Terminal> {
-    this.#terminals ??= new Map();
-    return this.#terminals;
   }
 
   /** Ends the open message, and gives the id for the item that follows it. */
@@ -119,5 +105,21 @@ export class Thread {
     }
     this.#open = { id, kind, messageId, over: false };
     return this.#open;
+  }
+}
+
+/** Values by the agent's id for them, which is unique only within one thread. */
+export class ByThread<Value> {
+  readonly #threads = new Map<Thread, Map<string, Value>>();
+
+  get(thread: Thread, id: string): Value | undefined {
+    return this.#threads.get(thread)?.get(id);
+  }
+
+  set(thread: Thread, id: string, value: Value): Value {
+    const values = this.#threads.get(thread);
+    if (values) values.set(id, value);
+    else this.#threads.set(thread, new Map([[id, value]]));
+    return value;
   }
 }

@@ -17,8 +17,8 @@ interface Running {
   /** Version 2 has said that the turn runs. Until then, a bare `idle` only refreshes the list of background work. */
   confirmed: boolean;
   cancelled: boolean;
-  /** The agent said on the side that the turn broke, although it will end it as if it had not. */
-  broken: boolean;
+  /** The agent said on the side that the turn failed, although it will end it as if it had not. */
+  failed: boolean;
   /** Version 1: the agent began it, so no response will end it. */
   unprompted?: boolean;
 }
@@ -46,7 +46,8 @@ export class Turns {
   readonly #behind: string[] = [];
   /** Version 2: the prompt that the agent has not yet accepted. */
   #accepting: string | undefined;
-  #owesEnd = false;
+  /** Version 2: a cancelled turn was given up on, and the agent may still report its end. */
+  #staleEndDue = false;
   #replaying = false;
   #replayedPrompt: { messageId: string | undefined; parts: PromptPart[] } | undefined;
   /** The model that is selected now. */
@@ -75,12 +76,12 @@ export class Turns {
     if (this.#accepting !== undefined) this.#take(this.#accepting);
     // A capture of the agent's side alone has no prompt to open its turn.
     else if (this.#replaying || this.#link.run === undefined) this.#open(this.#link.newId(), "agent");
-    else if (this.#link.wakes && this.#link.woken && this.#link.version === 1)
+    else if (this.#link.startsTurns && this.#link.ownTurnDue && this.#link.version === 1)
       this.#open(this.#link.newId(), "agent").unprompted = true;
   }
 
   /** The agent has summed up what a turn cost, which is all that marks the end of an unprompted one. */
-  accounted(): void {
+  costReported(): void {
     if (this.#running?.unprompted) this.end({});
   }
 
@@ -95,7 +96,7 @@ export class Turns {
     // The machine gave up on a turn that ignored its cancel. That turn's end may yet come.
     if (this.#running?.cancelled) {
       this.#running = undefined;
-      this.#owesEnd = true;
+      this.#staleEndDue = true;
     }
     if (this.#link.version === 2) this.#accepting = id;
     else if (this.#running) this.#behind.push(id);
@@ -136,8 +137,8 @@ export class Turns {
     if (state === "running" || state === "requires_action") {
       if (!this.#running) this.#open(this.#accepting ?? this.#link.newId(), this.#accepting ? "user" : "agent");
       if (this.#running) this.#running.confirmed = true;
-    } else if (state === "idle" && stopReason === "cancelled" && this.#owesEnd && !this.cancelled) {
-      this.#owesEnd = false;
+    } else if (state === "idle" && stopReason === "cancelled" && this.#staleEndDue && !this.cancelled) {
+      this.#staleEndDue = false;
     } else if (state === "idle" && (stopReason || this.#running?.confirmed)) {
       const failure = stopReason === "error" ? failureOfRpc(error) : undefined;
       this.end({ stopReason, usage, error: failure });
@@ -176,8 +177,8 @@ export class Turns {
     this.#link.report({ type: "cancel" });
   }
 
-  markBroken(): void {
-    if (this.#running) this.#running.broken = true;
+  markFailed(): void {
+    if (this.#running) this.#running.failed = true;
   }
 
   end({ stopReason, usage, error }: Ending): void {
@@ -187,7 +188,7 @@ export class Turns {
     const reason = this.#root.lastText.trim() || "The agent reported an error.";
     const failure = interrupted
       ? undefined
-      : (error ?? (turn.broken ? { code: "agent_error", message: reason } : undefined));
+      : (error ?? (turn.failed ? { code: "agent_error", message: reason } : undefined));
     const status = interrupted ? "interrupted" : failure ? "failed" : "completed";
     if (status === "completed" && turn.expectsOutput && this.#root.items === 0) {
       const text = "The agent ended the turn without any output. It may have hidden an error from its model.";
@@ -212,7 +213,7 @@ export class Turns {
       usage: usageOf(usage),
       model: this.#replaying ? undefined : this.model,
     });
-    this.#owesEnd = false;
+    this.#staleEndDue = false;
     const next = this.#behind.shift();
     if (next === undefined) this.#sendLateSteer();
     else this.#take(next);
@@ -220,8 +221,8 @@ export class Turns {
 
   #open(id: string, origin: "user" | "agent"): Running {
     this.#root.nextTurn();
-    this.#link.woken = false;
-    this.#running = { id, expectsOutput: false, confirmed: false, cancelled: false, broken: false };
+    this.#link.ownTurnDue = false;
+    this.#running = { id, expectsOutput: false, confirmed: false, cancelled: false, failed: false };
     this.#link.report({ type: "turn.start", id, origin });
     return this.#running;
   }

@@ -1,7 +1,8 @@
 import { fieldsOf, listOf, stringOf } from "@turnwise/core/adapter";
 import { textsOf } from "../content.ts";
 import type { Link } from "../link.ts";
-import type { Thread } from "../thread.ts";
+import type { Terminals } from "../shell/terminal.ts";
+import { ByThread, type Thread } from "../thread.ts";
 import type { ToolCall } from "../wire.ts";
 import { type Call, type CallItem, claudeMeta, type EndStatus } from "./call.ts";
 import { CommandItem } from "./command.ts";
@@ -23,17 +24,24 @@ function endOf({ status, rawOutput }: ToolCall, call?: Call): EndStatus | undefi
 /** Tool calls. Each update is a patch, and the first one decides what kind of item the call is. */
 export class Calls {
   readonly #link: Link;
+  readonly #terminals: Terminals;
+  readonly #calls = new ByThread<Call>();
   readonly #delegates = new Delegates();
   /** The calls whose items may still run, by item id. */
   readonly #running = new Map<string, Call>();
 
-  constructor(link: Link) {
+  constructor(link: Link, terminals: Terminals) {
     this.#link = link;
+    this.#terminals = terminals;
+  }
+
+  get(session: Thread, toolCallId: string): Call | undefined {
+    return this.#calls.get(session, toolCallId);
   }
 
   /** `announcing` tells a `tool_call` from a `tool_call_update`. */
   update(session: Thread, patch: ToolCall, announcing: boolean): void {
-    let call = session.calls.get(patch.toolCallId);
+    let call = this.get(session, patch.toolCallId);
     // Some models number their calls from the start in each turn, or in each message.
     const reused =
       announcing &&
@@ -64,7 +72,7 @@ export class Calls {
 
   /** Version 2 can add to a call's content a block at a time. */
   appendContent(session: Thread, toolCallId: string, block: unknown): void {
-    const call = session.calls.get(toolCallId);
+    const call = this.get(session, toolCallId);
     const [text] = textsOf([block]);
     if (call?.item instanceof CommandItem && text !== undefined) {
       call.item.output.stream(text, "append");
@@ -75,7 +83,7 @@ export class Calls {
 
   /** The call that a request is about. It gets no item before the agent announces it, which may be never. */
   asked(session: Thread, described: ToolCall): Call {
-    const known = session.calls.get(described.toolCallId);
+    const known = this.get(session, described.toolCallId);
     const call =
       known && !known.ended && (known.turn === session.turn || known.item === undefined || !described.title)
         ? known
@@ -99,7 +107,7 @@ export class Calls {
 
   /** The thread of the subagent that made this update, where it comes on its parent's session with a pointer. */
   ownerOf(session: Thread, update: { _meta?: unknown }): Thread {
-    const parent = session.calls.get(stringOf(claudeMeta(update).parentToolUseId) ?? "")?.item;
+    const parent = this.get(session, stringOf(claudeMeta(update).parentToolUseId) ?? "")?.item;
     return parent instanceof DelegationItem ? parent.thread : session;
   }
 
@@ -116,7 +124,7 @@ export class Calls {
   }
 
   /** A thread's turn is over, or with no thread, the agent is gone. The calls that still run may never be ended. */
-  settle(thread?: Thread): void {
+  flush(thread?: Thread): void {
     for (const [id, call] of this.#running) {
       if (thread && call.thread !== thread) continue;
       call.item?.flush?.();
@@ -133,12 +141,12 @@ export class Calls {
       turn: session.turn,
       thread: update._meta ? this.ownerOf(session, update) : session,
     };
-    session.calls.set(toolCallId, call);
+    this.#calls.set(session, toolCallId, call);
     return call;
   }
 
   #itemFor(call: Call, update: ToolCall): CallItem {
-    if (isCommand(update)) return new CommandItem(this.#link, call);
+    if (isCommand(update)) return new CommandItem(this.#link, call, this.#terminals);
     if (isFileChange(update)) return new FileChangeItem(this.#link, call);
     if (isDelegation(update)) return new DelegationItem(this.#link, call, update, this.#delegates);
     return new ToolItem(this.#link, call);

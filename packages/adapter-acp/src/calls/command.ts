@@ -3,18 +3,19 @@ import { textsOf } from "../content.ts";
 import type { Link } from "../link.ts";
 import { ShellOutput } from "../shell/output.ts";
 import { readToolResponse } from "../shell/results.ts";
-import { Terminal } from "../shell/terminal.ts";
+import type { Terminal, TerminalOwner, Terminals } from "../shell/terminal.ts";
 import type { ToolCall } from "../wire.ts";
 import { type Call, type CallItem, claudeMeta, type EndStatus } from "./call.ts";
 import { CONTEXT_LINE, commandInTitle, commandOf } from "./command-line.ts";
 
 /** A shell command. This follows what the command is and where it stands, and {@link ShellOutput} what it printed. */
-export class CommandItem implements CallItem {
+export class CommandItem implements CallItem, TerminalOwner {
   readonly id: string;
   readonly output: ShellOutput;
   terminal: Terminal | undefined;
   readonly #link: Link;
   readonly #call: Call;
+  readonly #terminals: Terminals;
   #command: string | undefined;
   #cwd: string | undefined;
   #description: string | undefined;
@@ -29,7 +30,8 @@ export class CommandItem implements CallItem {
   /** The call is over, and the command goes on. */
   #detached = false;
 
-  constructor(link: Link, call: Call) {
+  constructor(link: Link, call: Call, terminals: Terminals) {
+    this.#terminals = terminals;
     this.#link = link;
     this.#call = call;
     this.id = call.thread.newItem();
@@ -157,7 +159,7 @@ export class CommandItem implements CallItem {
     for (const block of content) {
       const { type, terminalId } = fieldsOf(block);
       if (type !== "terminal" || typeof terminalId !== "string") continue;
-      this.terminal = Terminal.of(this.#call.session, terminalId);
+      this.terminal = this.#terminals.of(this.#call.session, terminalId);
       this.terminal.attach(this);
     }
   }
@@ -188,7 +190,7 @@ export class CommandItem implements CallItem {
       untracked: !tracked || undefined,
     });
     this.#listed ||= tracked;
-    if (!tracked) this.#link.woken = true;
+    if (!tracked) this.#link.ownTurnDue = true;
   }
 
   #end(status: EndStatus): void {

@@ -1,6 +1,7 @@
 import { TurnwiseError } from "@turnwise/core";
 import type { ConnectContext, Connection } from "@turnwise/core/adapter";
-import { errorLine, RPC_ERROR, type RpcId, resultLine } from "../link.ts";
+import { RPC_ERROR, type RpcId } from "@turnwise/core/kit";
+import { ACP_ERROR, errorLine, resultLine } from "../link.ts";
 import type { AcpOptions } from "../options.ts";
 import { readTextFile, writeTextFile } from "./files.ts";
 import { Terminals } from "./terminals.ts";
@@ -12,8 +13,8 @@ interface ServiceRequest {
   params: unknown;
 }
 
-const CODES = new Map([
-  ["not_found", RPC_ERROR.resourceNotFound],
+const CODES = new Map<string, number>([
+  ["not_found", ACP_ERROR.resourceNotFound],
   ["invalid_argument", RPC_ERROR.invalidParams],
   ["malformed_message", RPC_ERROR.invalidParams],
 ]);

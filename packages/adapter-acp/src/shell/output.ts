@@ -100,7 +100,7 @@ export class ShellOutput {
     return this.noticed && !stopped;
   }
 
-  /** Lets go of a piece that was held in case the end showed it to be a wrapper. */
+  /** Reports a piece that was held in case the end showed it to be a wrapper. */
   release(): void {
     if (this.#held && this.#lone !== undefined) this.#emit("view", this.#lone, this.echoes);
     this.#held = false;
@@ -139,7 +139,7 @@ export class ShellOutput {
       this.#hasField = true;
       if (ended) this.#held = false;
     } else if (this.#pieces > 0) {
-      if (ended) this.#settleStream(known);
+      if (ended) this.#endStream(known);
     } else if (texts.length > 0 && !repeated && !(this.#hasField && result)) this.#readContent(texts, rawOutput, known);
     if (ended) {
       this.#lone = undefined;
@@ -147,7 +147,7 @@ export class ShellOutput {
     }
   }
 
-  #settleStream({ failed, exitCode }: Circumstances): void {
+  #endStream({ failed, exitCode }: Circumstances): void {
     if (this.readNotice()) this.background = true;
     else if (this.#held) this.#apply(readToolResult(this.#lone ?? "", failed, exitCode), "view", this.echoes);
     this.#held = false;

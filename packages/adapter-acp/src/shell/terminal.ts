@@ -1,9 +1,9 @@
 import { LIMITS, TurnwiseError } from "@turnwise/core";
 import { fieldsOf, integerOf, stringOf } from "@turnwise/core/adapter";
-import type { CommandItem } from "../calls/command.ts";
-import type { Thread } from "../thread.ts";
+import { ByThread, type Thread } from "../thread.ts";
 import type { Fields } from "../values.ts";
 import type { TerminalUpdate } from "../wire.ts";
+import type { ShellOutput } from "./output.ts";
 
 /** How much is kept of a terminal that no call has claimed yet, in UTF-16 units. */
 const BACKLOG = 4 * LIMITS.outputBytes;
@@ -20,6 +20,14 @@ function bytesOf(base64: string): Uint8Array {
   return bytes;
 }
 
+/** The command that a terminal runs. */
+export interface TerminalOwner {
+  readonly output: ShellOutput;
+  describe(command: string | undefined, cwd: string | undefined): void;
+  listed(): void;
+  exited(code: number | undefined): void;
+}
+
 /** A terminal of the agent's (version 2) or of the host's (version 1). Its news can precede the call that shows it. */
 export class Terminal {
   readonly id: string;
@@ -28,21 +36,15 @@ export class Terminal {
   cancellable = false;
   /** The host has asked the agent to end it. */
   stopped = false;
-  #item: CommandItem | undefined;
+  #item: TerminalOwner | undefined;
   #decoder: TextDecoder | undefined;
   #command: string | undefined;
   #cwd: string | undefined;
   #backlog: { text: string; truncated: boolean; hosted: boolean } | undefined;
   #exit: { code: number | undefined } | undefined;
 
-  private constructor(id: string) {
+  constructor(id: string) {
     this.id = id;
-  }
-
-  static of(thread: Thread, id: string): Terminal {
-    const terminal = thread.terminals.get(id) ?? new Terminal(id);
-    thread.terminals.set(id, terminal);
-    return terminal;
   }
 
   /** The agent's terminal has not exited yet, although its call may have ended. */
@@ -50,7 +52,7 @@ export class Terminal {
     return this.#exit === undefined;
   }
 
-  attach(item: CommandItem): void {
+  attach(item: TerminalOwner): void {
     if (this.#item) return;
     this.#item = item;
     item.describe(this.#command, this.#cwd);
@@ -120,5 +122,14 @@ export class Terminal {
     if (backlog.text.length <= 2 * BACKLOG) return;
     backlog.text = backlog.text.slice(-BACKLOG).replace(/^[\udc00-\udfff]/, "");
     backlog.truncated = true;
+  }
+}
+
+/** Every terminal that the agent has named. */
+export class Terminals {
+  readonly #terminals = new ByThread<Terminal>();
+
+  of(session: Thread, id: string): Terminal {
+    return this.#terminals.get(session, id) ?? this.#terminals.set(session, id, new Terminal(id));
   }
 }
