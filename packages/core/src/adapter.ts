@@ -11,7 +11,7 @@ export type {
 export type { Command, CommandOf, Response } from "./contract/command.ts";
 export type { Fact, FactOf } from "./contract/fact.ts";
 export type { Frame, LineFrame, Signal } from "./contract/frame.ts";
-export type { Environment, Exit, Host, HostProcess, ProcessSpec } from "./contract/host.ts";
+export type { Environment, Exit, ForwardedPort, Host, HostProcess, ProcessSpec } from "./contract/host.ts";
 export type { ImportContext, Importer, Row, TranscriptIdentity } from "./contract/importer.ts";
 export { promptContent } from "./contract/prompt.ts";
 export { parseLine, wire } from "./contract/wire.ts";

@@ -79,6 +79,13 @@ export interface Launch {
   folders?: string[];
   /** How to install the agent, for the error when it is missing. */
   install?: string;
+  /** All of its stdin, which is then closed. For a program that reads to the end before it works. */
+  input?: string;
+  /**
+   * Gets the process's lines and its `exit` in place of the session, which then goes on without it. Pass on to
+   * {@link ConnectContext.receive} what the decoder should see. For one process a turn, or an agent that is a server.
+   */
+  receive?(signal: Signal): void;
 }
 
 /** What an adapter gets to reach its agent with. */

@@ -13,6 +13,8 @@ export const localHost: Host = {
 
   spawn: spawnLocal,
 
+  forward: async (port) => ({ hostname: "127.0.0.1", port, close: async () => {} }),
+
   async realpath(path) {
     try {
       return await realpath(path);

@@ -1,24 +1,19 @@
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
+import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import type { Readable } from "node:stream";
 import { normalizeSpawnCommand } from "tinyexec";
 import type { Exit, HostProcess, ProcessSpec } from "../contract/host.ts";
 import { messageOf, TurnwiseError } from "../model/errors.ts";
+import { guard } from "./process-guard.ts";
 import { ProcessTree } from "./process-tree.ts";
+import { findOnWindowsPath, systemProgram } from "./windows-program.ts";
+import { within } from "./within.ts";
 
 /** How long a pipe may stay silent and open after the exit. Something that escaped the tree may be holding it. */
 const PIPE_GRACE_MS = 500;
 
-/** Waits for `promise`, but for no longer than `ms`, and leaves no timer behind. */
-async function within(ms: number, promise: Promise<unknown>): Promise<boolean> {
-  let timer: NodeJS.Timeout | undefined;
-  const timeout = new Promise<boolean>((resolve) => {
-    timer = setTimeout(resolve, ms, false);
-  });
-  return Promise.race([promise.then(() => true), timeout]).finally(() => clearTimeout(timer));
-}
-
-async function* untilGone(stream: Readable, exited: Promise<Exit>): AsyncGenerator<Uint8Array> {
+async function* untilGone(stream: Readable, exited: Promise<Exit>, tree: ProcessTree): AsyncGenerator<Uint8Array> {
   let reading = true;
   let chunks = 0;
   let timer: NodeJS.Timeout | undefined;
@@ -33,6 +28,7 @@ async function* untilGone(stream: Readable, exited: Promise<Exit>): AsyncGenerat
   try {
     for await (const chunk of stream) {
       chunks++;
+      tree.noteActivity();
       reading = false;
       yield chunk;
       reading = true;
@@ -44,12 +40,23 @@ async function* untilGone(stream: Readable, exited: Promise<Exit>): AsyncGenerat
   }
 }
 
-async function start({ command, args, cwd, env }: ProcessSpec): Promise<ChildProcessWithoutNullStreams> {
+function spawnOnWindows({ command, args, cwd, env }: ProcessSpec): ChildProcessWithoutNullStreams {
+  const find = (name: string): string => {
+    const path = name === "cmd.exe" ? systemProgram(name) : findOnWindowsPath(name, env);
+    if (path === undefined) throw Object.assign(new Error(`${name} is not on PATH`), { code: "ENOENT" });
+    return path;
+  };
+  // npm installs a program as a .cmd file, which only a shell can start. That shell must not look in `cwd` for Node.
+  const options = { cwd, env: { NoDefaultCurrentDirectoryInExePath: "1", ...env }, windowsHide: true };
+  const launch = normalizeSpawnCommand(find(command), args, options);
+  return spawn(find(launch.command), launch.args, { ...launch.options, stdio: "pipe" });
+}
+
+async function start(spec: ProcessSpec): Promise<ChildProcessWithoutNullStreams> {
+  const { command, args, cwd, env } = spec;
   try {
-    const options = { cwd, env, detached: process.platform !== "win32", windowsHide: true };
-    // On Windows, npm installs a program as a .cmd file, which only a shell can start.
-    const launch = normalizeSpawnCommand(command, args, options);
-    const child = spawn(launch.command, launch.args, { ...launch.options, stdio: "pipe" });
+    const child =
+      process.platform === "win32" ? spawnOnWindows(spec) : spawn(command, args, { cwd, env, detached: true });
     await once(child, "spawn");
     return child;
   } catch (cause) {
@@ -59,37 +66,28 @@ async function start({ command, args, cwd, env }: ProcessSpec): Promise<ChildPro
   }
 }
 
-/**
- * Ends the agent's group if this process is killed outright. Left alone, an agent finishes its turn with nobody
- * watching. The guard's pipe closes with no line written only when this process dies.
- */
-async function guard(pid: number, exited: Promise<Exit>): Promise<void> {
-  if (process.platform === "win32") return;
-  const args = ["-c", 'read _ || kill -TERM "-$0"', String(pid)];
-  const shell = spawn("/bin/sh", args, { detached: true, env: {}, stdio: ["pipe", "ignore", "ignore"] });
-  shell.stdin?.on("error", () => {});
-  void exited.then(() => shell.stdin?.end("\n"));
-  await once(shell, "exit").catch(() => {});
-}
-
 export async function spawnLocal(spec: ProcessSpec): Promise<HostProcess> {
-  const child = await start(spec);
-  const tree = new ProcessTree(child.pid as number);
+  // Each tree has a name of its own, so that a process is found by every turnwise above it.
+  const marker = `TURNWISE_TREE_${randomUUID().replaceAll("-", "")}`;
+  const child = await start({ ...spec, env: { ...spec.env, [marker]: "1" } });
+  const tree = new ProcessTree(child.pid as number, marker);
   const exited = new Promise<Exit>((resolve) => {
     child.once("exit", (code, signal) => {
       tree.rootEnded();
       resolve({ code, signal });
     });
   });
-  const guarded = guard(child.pid as number, exited);
+  const guarded = guard(child, marker).catch(() => {});
   // A write to a process that has died fails, and its exit says all there is to say.
   child.stdin.on("error", () => {});
 
   let closing: Promise<void> | undefined;
   async function close(graceMs: number): Promise<void> {
-    tree.remember();
-    child.stdin.end();
-    await within(graceMs, exited);
+    if (graceMs > 0) {
+      await within(graceMs, tree.remember());
+      child.stdin.end();
+      await within(graceMs, exited);
+    }
     await tree.end();
     child.stdin.destroy();
     await within(PIPE_GRACE_MS, guarded);
@@ -97,10 +95,15 @@ export async function spawnLocal(spec: ProcessSpec): Promise<HostProcess> {
 
   return {
     pid: child.pid,
-    stdout: untilGone(child.stdout, exited),
-    stderr: untilGone(child.stderr, exited),
+    stdout: untilGone(child.stdout, exited, tree),
+    stderr: untilGone(child.stderr, exited, tree),
     exited,
-    write: (text) => void (child.stdin.writable && child.stdin.write(text)),
+    write(text) {
+      if (closing || !child.stdin.writable) return;
+      child.stdin.write(text);
+      tree.noteActivity();
+    },
+    endInput: () => void child.stdin.end(),
     close: (graceMs = 0) => (closing ??= close(graceMs)),
   };
 }
