@@ -26,21 +26,3 @@ function licenceOf(folder: string): string[] {
   const file = readdirSync(folder).find((each) => /^licen[cs]e/i.test(each));
   return [`# ${name}\n\n${file ? readFileSync(join(folder, file), "utf8").trim() : license}`];
 }
-
-/** How every library package is built: ESM, CommonJS and declarations for each entry. */
-export function library(entry: string[] = ["src/index.ts"]): Options {
-  return {
-    entry,
-    format: ["esm", "cjs"],
-    dts: true,
-    splitting: entry.length > 1,
-    shims: true,
-    clean: true,
-    target: "node20",
-    esbuildPlugins: [bundledLicences],
-    // Every install carries both copies. The ESM one is there to be read.
-    esbuildOptions(options, { format }) {
-      if (format === "cjs") Object.assign(options, { minifyWhitespace: true, lineLimit: 160 });
-    },
-  };
-}

@@ -15,5 +15,7 @@ export default defineConfig({
     include: ["{packages,examples}/*/test/**/*.test.{ts,tsx}", "e2e/sequences/*.test.ts"],
     testTimeout: 60_000,
     hookTimeout: 60_000,
+    // Failures and the totals. `--reporter=verbose` names every test.
+    reporters: "minimal",
   },
 });

@@ -10,6 +10,7 @@ export default defineConfig({
     exclude: [...defaultExclude, "sequences/**"],
     testTimeout: 180_000,
     hookTimeout: 180_000,
-    fileParallelism: false,
+    // A file mostly waits for its agent. Each has its own HOME, ports and databases.
+    maxWorkers: 2,
   },
 });

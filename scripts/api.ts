@@ -1,9 +1,10 @@
 /** Writes each package's API report from its built declarations: pnpm api */
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { basename, dirname, join } from "node:path";
-import { Extractor, ExtractorConfig } from "@microsoft/api-extractor";
-import { PUBLISHED } from "./workspace.ts";
+import { dirname, join } from "node:path";
+import { CompilerState, Extractor, ExtractorConfig } from "@microsoft/api-extractor";
+import ts from "typescript";
+import { entriesOf, PUBLISHED } from "./workspace.ts";
 
 export interface Entry {
   folder: string;
@@ -12,13 +13,36 @@ export interface Entry {
   path: string;
 }
 
-export const ENTRIES: Entry[] = PUBLISHED.flatMap(({ folder, exports = {} }) =>
-  Object.values(exports).flatMap((target) => {
-    if (typeof target === "string") return [];
-    const types = join(folder, target.import.types);
-    return { folder, types, path: join(folder, "api", `${basename(types, ".d.ts")}.api.md`) };
-  }),
+export const ENTRIES: Entry[] = PUBLISHED.flatMap(({ folder, ...manifest }) =>
+  entriesOf(manifest).map((name) => ({
+    folder,
+    types: join(folder, "dist", `${name}.d.ts`),
+    path: join(folder, "api", `${name}.api.md`),
+  })),
 );
+
+/** `tsc` writes the members of an inferred type in the order in which it first met them, which any edit may change. */
+function sortInferredTypes(code: string): string {
+  const file = ts.createSourceFile("report.d.ts", code, ts.ScriptTarget.Latest, true);
+  function print(node: ts.Node): string {
+    const children: ts.Node[] = [];
+    node.forEachChild((child) => void children.push(child));
+    const texts = children.map(print);
+    const isSet = ts.isUnionTypeNode(node) || ts.isTypeLiteralNode(node);
+    if (isSet && ts.findAncestor(node, ts.isVariableStatement)) texts.sort();
+    let at = node === file ? 0 : node.getStart();
+    let text = "";
+    for (const [index, child] of children.entries()) {
+      text += code.slice(at, child.getStart()) + texts[index];
+      at = child.end;
+    }
+    return text + code.slice(at, node.end);
+  }
+  return print(file);
+}
+
+/** One program serves every report. */
+let compilerState: CompilerState | undefined;
 
 export function reportOf({ folder, types }: Entry): string {
   const out = mkdtempSync(join(tmpdir(), "turnwise-api-"));
@@ -43,11 +67,16 @@ export function reportOf({ folder, types }: Entry): string {
     packageJsonFullPath: join(folder, "package.json"),
   });
   try {
+    compilerState ??= CompilerState.create(config, { additionalEntryPoints: ENTRIES.map((entry) => entry.types) });
     Extractor.invoke(config, {
+      compilerState,
       localBuild: true,
       messageCallback: (message) => Object.assign(message, { handled: true }),
     });
-    return readFileSync(join(out, "report.api.md"), "utf8");
+    // The declarations are indented with tabs, to which the extractor adds spaces of its own.
+    return readFileSync(join(out, "report.api.md"), "utf8")
+      .replace(/^ *(\t+)/gm, (_, tabs) => "    ".repeat(tabs.length))
+      .replace(/(?<=^```ts\n).*(?=^```)/ms, sortInferredTypes);
   } finally {
     rmSync(out, { recursive: true });
   }

@@ -5,5 +5,5 @@ import { alias } from "../vitest.config.ts";
 export default defineConfig({
   root: import.meta.dirname,
   resolve: { alias },
-  test: { include: ["**/*.test.ts"], testTimeout: 600_000 },
+  test: { include: ["**/*.test.ts"], testTimeout: 600_000, reporters: "minimal" },
 });

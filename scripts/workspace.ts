@@ -1,5 +1,5 @@
 import { readdirSync, readFileSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 
 export const ROOT = join(import.meta.dirname, "..");
 
@@ -18,13 +18,25 @@ export function manifestIn(folder: string): Manifest {
   return JSON.parse(readFileSync(join(folder, "package.json"), "utf8"));
 }
 
-/** The packages, each with its folder and that folder's name. */
-export const PACKAGES: (Manifest & { id: string; folder: string })[] = readdirSync(join(ROOT, "packages")).map((id) => {
+export interface Package extends Manifest {
+  folder: string;
+  /** The folder's name. */
+  id: string;
+}
+
+export const PACKAGES: Package[] = readdirSync(join(ROOT, "packages")).map((id) => {
   const folder = join(ROOT, "packages", id);
   return { ...manifestIn(folder), id, folder };
 });
 
 export const PUBLISHED = PACKAGES.filter((each) => !each.private);
+
+/** The names of a library's entries, such as `index` and `node`. */
+export function entriesOf({ exports = {} }: Manifest): string[] {
+  return Object.values(exports).flatMap((target) =>
+    typeof target === "string" ? [] : basename(target.import.types, ".d.ts"),
+  );
+}
 
 export function filesIn(folder: string, pattern: RegExp): string[] {
   const names = readdirSync(folder, { recursive: true, encoding: "utf8" });

@@ -11,7 +11,7 @@ permissions:
 jobs:
   check:
     runs-on: ubuntu-latest
-    timeout-minutes: 90
+    timeout-minutes: 60
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-node@v4
@@ -22,4 +22,13 @@ jobs:
         with:
           init-shell: none
           micromamba-binary-path: /usr/local/bin/micromamba
+      # An agent that is not at its pinned version is installed again, so an older cache is safe.
+      - uses: actions/cache@v4
+        with:
+          path: |
+            .agents
+            ~/.npm
+            ~/.local/share/pnpm/store
+          key: installs-${{ hashFiles('pnpm-lock.yaml', 'packages/testkit/src/agents/pinned.ts', 'e2e/ledger/published.ts') }}
+          restore-keys: installs-
       - run: .ci/run

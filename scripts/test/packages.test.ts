@@ -1,4 +1,4 @@
-import { spawnSync } from "node:child_process";
+import { execFileSync, spawnSync } from "node:child_process";
 import { existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, relative } from "node:path";
@@ -28,6 +28,17 @@ test.each(PUBLISHED)("$name packs clean under publint and Are the Types Wrong, w
   expect(messages).toEqual([]);
   run("attw", [tarball]);
   expect(existsSync(join(folder, "README.md"))).toBe(true);
+});
+
+// vitest itself can't be required.
+const LOADABLE = ENTRIES.map(({ types }) => relative(ROOT, types).replace(".d.ts", "")).filter(
+  (path) => !/testkit.dist.(vitest|stores)/.test(path),
+);
+
+test.each(LOADABLE)("%s loads as ESM and as CommonJS, with the same exports", (path) => {
+  const script = `const [esm, cjs] = process.argv.slice(1);
+    import(esm).then((module) => assert.deepEqual(Object.keys(require(cjs)).sort(), Object.keys(module)))`;
+  execFileSync(process.execPath, ["-e", script, `./${path}.js`, `./${path}.cjs`], { cwd: ROOT, stdio: "pipe" });
 });
 
 test.each(ENTRIES.map((entry) => [relative(ROOT, entry.path), entry]))(
