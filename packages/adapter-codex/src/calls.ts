@@ -1,10 +1,11 @@
-import { type AgentSession, TurnwiseError } from "@turnwise/core";
-import type { Command } from "@turnwise/core/adapter";
+import { type AgentSession, type Failure, TurnwiseError } from "@turnwise/core";
+import { type Command, fieldsOf, stringOf } from "@turnwise/core/adapter";
+import { PendingCalls, type RpcId } from "@turnwise/core/kit";
 import { inputOf } from "./input.ts";
 import { headline } from "./items.ts";
 import type { Parts } from "./parts.ts";
-import { wordOf } from "./report.ts";
-import type { Call, Params, RpcId } from "./rpc.ts";
+import { jsonOf, wordOf } from "./report.ts";
+import type { Call, Params } from "./rpc.ts";
 import { readThreadPage, readTurnResult } from "./wire.ts";
 
 /** Every provider's threads, without those of subagents. */
@@ -18,11 +19,15 @@ const LIST = {
 /** The host's requests: how a command is written, and what its line and its response mean. */
 export class Calls {
   readonly #parts: Parts;
-  readonly #pending = new Map<RpcId, Call>();
+  readonly #pending: PendingCalls<Call>;
   readonly #lists = new Map<RpcId, AgentSession[]>();
 
   constructor(parts: Parts) {
     this.#parts = parts;
+    this.#pending = new PendingCalls<Call>(parts, {
+      name: ({ method }) => method,
+      failed: (call, error) => this.#failed(call, error),
+    });
   }
 
   encode(command: Command): void {
@@ -79,7 +84,7 @@ export class Calls {
     const { threads, prompts, turns, handshake } = this.#parts;
     const { method, params } = call;
     const thread = threads.get(params.threadId);
-    this.#pending.set(call.id, call);
+    this.#pending.sent(call.id, call);
     if (!thread) return;
     if (method === "turn/interrupt") turns.interrupted(thread, params.turnId);
     else if (method === "thread/backgroundTerminals/terminate" || method === "thread/backgroundTerminals/clean") {
@@ -93,14 +98,20 @@ export class Calls {
     else if (method === "thread/shellCommand" && thread.turn === undefined) turns.expect(call);
   }
 
-  /** Takes the request that a response is for. */
-  take(id: RpcId): Call | undefined {
-    const call = this.#pending.get(id);
-    this.#pending.delete(id);
-    return call;
+  responded({ id, result, error }: Params): void {
+    const message = error ? (stringOf(fieldsOf(error).message) ?? jsonOf(error) ?? "") : undefined;
+    const known = this.#pending.answered(id, (call) => {
+      if (message !== undefined) return { code: "agent_error", message };
+      this.#succeeded(call, fieldsOf(result));
+      return undefined;
+    });
+    if (known) return;
+    const { report } = this.#parts;
+    if (error) report({ type: "diagnostic", code: "protocol_error", message: `an error for no request: ${message}` });
+    else report({ type: "diagnostic", code: "unknown_message", message: "not a known JSON-RPC message" });
   }
 
-  succeeded(call: Call, result: Params): void {
+  #succeeded(call: Call, result: Params): void {
     const { report, threads, prompts, turns, settings, handshake } = this.#parts;
     const { method, params } = call;
     const thread = threads.get(params.threadId);
@@ -130,16 +141,15 @@ export class Calls {
     handshake.result(call, result);
   }
 
-  failed(call: Call, message: string): void {
-    const { report, threads, prompts, turns, handshake } = this.#parts;
-    const error = { code: "agent_error", message };
+  /** Says whether the failure has been dealt with. Any other is the reply to the app's command. */
+  #failed(call: Call, error: Failure): boolean {
+    const { threads, prompts, turns, handshake } = this.#parts;
     const thread = threads.get(call.params.threadId);
     turns.refused(call);
     this.#lists.delete(call.id);
-    if (call.method !== "turn/start" && call.method !== "turn/steer") {
-      report({ type: "reply", id: String(call.id), error });
-      handshake.error(call, message);
-    } else if (thread && !thread.parent) prompts.rejected(call, error, thread.turn);
+    if (call.method !== "turn/start" && call.method !== "turn/steer") return handshake.failed(call, error);
+    if (thread && !thread.parent) prompts.rejected(call, error, thread.turn);
+    return true;
   }
 
   #listed({ id, params }: Call, result: Params): void {

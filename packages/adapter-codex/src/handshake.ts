@@ -1,4 +1,4 @@
-import type { ErrorCode } from "@turnwise/core";
+import type { ErrorCode, Failure } from "@turnwise/core";
 import type { DecoderContext } from "@turnwise/core/adapter";
 import { History } from "./history.ts";
 import { CAPABILITIES, type CodexOptions, threadParams } from "./options.ts";
@@ -56,44 +56,48 @@ export class Handshake {
         else this.#fail("auth_required", "Codex is not logged in. Run `codex login`.");
         return;
       case "model/list":
-        if (isOwn(call)) this.#open();
         settings.listModels(result);
+        if (isOwn(call)) this.#open();
         return;
       case "thread/start":
       case "thread/resume":
       case "thread/fork":
-        this.#guard(call, () => this.#opened(call, result));
+        this.#opened(call, result);
         return;
       case "thread/turns/list":
-        if (isOwn(call)) this.#guard(call, () => this.#page(wordOf(call.params.threadId), result));
+        if (isOwn(call)) this.#page(wordOf(call.params.threadId), result);
         return;
       case "thread/settings/update":
         if (isOwn(call)) this.#finish();
     }
   }
 
-  error(call: Call, message: string): void {
-    if (this.#ready) return;
+  /** Says whether the call was a step of the handshake. */
+  failed(call: Call, { code, message }: Failure): boolean {
+    if (this.#ready) return false;
     const threadId = wordOf(call.params.threadId);
+    const notResumed = code === "agent_error" ? "resume_failed" : code;
     switch (call.method) {
       // A session can do without these two.
       case "account/read":
       case "model/list":
         if (isOwn(call)) this.#open();
-        return;
+        return true;
       case "thread/turns/list":
-        if (threadId === this.#parts.threads.root?.id)
-          this.#fail("resume_failed", `no history for ${threadId}: ${message}`);
+        if (threadId === this.#parts.threads.root?.id) this.#fail(notResumed, `no history for ${threadId}: ${message}`);
         else this.#loaded(threadId);
-        return;
+        return true;
       case "thread/resume":
       case "thread/fork":
-        this.#fail("resume_failed", `Codex could not load the conversation ${threadId}: ${message}`);
-        return;
+        this.#fail(notResumed, `Codex could not load the conversation ${threadId}: ${message}`);
+        return true;
       case "initialize":
       case "thread/start":
       case "thread/settings/update":
-        this.#fail("agent_error", `Codex refused ${call.method}: ${message}`);
+        this.#fail(code, code === "agent_error" ? `Codex refused ${call.method}: ${message}` : message);
+        return true;
+      default:
+        return false;
     }
   }
 
@@ -102,17 +106,6 @@ export class Handshake {
     if (!this.#history) return;
     this.#replay();
     this.#finish();
-  }
-
-  /** A result that can't be read would leave the app waiting for the handshake's timeout. */
-  #guard(call: Call, step: () => void): void {
-    try {
-      step();
-    } catch (error) {
-      if (!this.#ready)
-        this.#fail("protocol_error", `the result of ${call.method} is not understood: ${String(error)}`);
-      throw error;
-    }
   }
 
   #open(): void {

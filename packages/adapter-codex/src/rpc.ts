@@ -1,6 +1,6 @@
 import type { DecoderContext } from "@turnwise/core/adapter";
+import type { RpcId } from "@turnwise/core/kit";
 
-export type RpcId = string | number;
 export type Params = Record<string, unknown>;
 
 /** A request that the host wrote, as its `in` frame showed it. */
