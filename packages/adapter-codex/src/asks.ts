@@ -1,16 +1,17 @@
 /** What Codex asks the host: how each request is shown, and how it is answered. */
-import type { RequestOption } from "@turnwise/core";
+import type { ItemOf, Question, RequestOption } from "@turnwise/core";
 import {
   type CommandOf,
   contentOfForm,
   type FactOf,
   fieldsOf,
   isRecord,
+  listOf,
   questionsOfForm,
   wire,
 } from "@turnwise/core/adapter";
 import * as z from "zod";
-import { itemId, wordOf } from "./report.ts";
+import { itemId, jsonOf, wordOf } from "./report.ts";
 import type { Params } from "./rpc.ts";
 import { unwrap } from "./shell.ts";
 import type { Thread } from "./thread.ts";
@@ -37,6 +38,7 @@ const readPermissions = wire(z.object({ ...aboutItem, permissions: z.record(text
 const readQuestions = wire(
   z.object({
     ...aboutItem,
+    isBlocking: z.boolean().nullish(),
     questions: z.array(
       z.object({
         id: text,
@@ -59,12 +61,15 @@ interface Choice extends RequestOption {
 }
 
 export interface Ask {
-  fields: Pick<FactOf<"request">, "kind" | "title" | "detail" | "input" | "questions">;
+  fields: Pick<
+    FactOf<"request">,
+    "kind" | "title" | "detail" | "input" | "questions" | "server" | "needsPerson" | "nonBlocking"
+  >;
   choices: Choice[];
   /** The item that it is about, which Codex may not have started. */
   item?: string | undefined;
-  /** The call has no item on the wire, so the request stands for it. A secret's answer is not kept in it. */
-  tool?: { name: string; input: unknown; secret: boolean };
+  /** The call has no item on the wire, so the request stands for it. */
+  tool?: { name: string; input: unknown };
 }
 
 function choice(id: string, kind: Choice["kind"], label: string, result: Choice["result"]): Choice {
@@ -111,9 +116,10 @@ function commandApproval(params: Params): Ask {
   const kind = request.kind === "command" ? undefined : request.kind;
   const given = { command, cwd: request.cwd, host, permissions: request.additionalPermissions, kind };
   const input = Object.fromEntries(Object.entries(given).filter(([, value]) => value !== undefined && value !== null));
+  const needsPerson = kind === "humanCommand" || undefined;
   const title = host ? `Connect to ${host}` : (command ?? "Run a command");
   return {
-    fields: { kind: "approval", title, detail: request.reason ?? undefined, input },
+    fields: { kind: "approval", title, detail: request.reason ?? undefined, input, needsPerson },
     choices: decisions(request.availableDecisions ?? undefined),
     // This id marks a step of a command that runs already, such as input for it. Denying that declines no command.
     item: request.approvalId ? undefined : itemId(request.turnId, request.itemId),
@@ -147,29 +153,30 @@ function permissionsApproval(params: Params): Ask {
       choice("decline", "deny", "Deny", { permissions: {}, scope: "turn" }),
     ],
     item: itemId(request.turnId, request.itemId),
-    tool: { name: "request_permissions", input: permissions, secret: false },
+    tool: { name: "request_permissions", input: permissions },
   };
 }
 
 function userInput(params: Params): Ask {
   const request = readQuestions(params);
-  const questions = request.questions.map(({ id, header, question, isOther, options }) => ({
+  const questions = request.questions.map(({ id, header, question, isOther, isSecret, options }) => ({
     id,
     text: question,
     header: header || undefined,
     choices: (options ?? []).map(({ label, description }) => ({ label, description: description || undefined })),
     multiple: false,
     freeText: isOther === true || !options?.length,
+    secret: isSecret || undefined,
   }));
   const submit = (given: Record<string, string[]>): Params => ({
     answers: Object.fromEntries(Object.entries(given).map(([id, answers]) => [id, { answers }])),
   });
-  const secret = request.questions.some(({ isSecret }) => isSecret);
+  const nonBlocking = request.isBlocking === false || undefined;
   return {
-    fields: { kind: "question", title: questions[0]?.text ?? "A question", questions },
+    fields: { kind: "question", title: questions[0]?.text ?? "A question", questions, nonBlocking },
     choices: [choice("answer", "answer", "Answer", submit), choice("skip", "deny", "Skip", { answers: {} })],
     item: itemId(request.turnId, request.itemId),
-    tool: { name: "request_user_input", input: { questions: request.questions }, secret },
+    tool: { name: "request_user_input", input: { questions: request.questions } },
   };
 }
 
@@ -184,7 +191,7 @@ function elicitation(params: Params, thread: Thread | undefined): Ask {
       return { action: "accept", content: contentOfForm(form, answers) };
     });
     const detail = `Asked by the MCP server ${serverName}.`;
-    return { fields: { kind: "question", title, detail, questions }, choices: [submit, decline] };
+    return { fields: { kind: "question", title, detail, questions, server: serverName }, choices: [submit, decline] };
   }
   const accept = mode === "url" ? { action: "accept" } : { action: "accept", content: {} };
   const remember = (persist: string, label: string): Choice[] =>
@@ -195,7 +202,13 @@ function elicitation(params: Params, thread: Thread | undefined): Ask {
     ([, { call }]) => call?.server === serverName && (meta.tool_name ?? call.tool) === call.tool,
   );
   return {
-    fields: { kind: "approval", title, detail: url ?? undefined, input: meta.tool_params ?? undefined },
+    fields: {
+      kind: "approval",
+      title,
+      detail: url ?? undefined,
+      input: meta.tool_params ?? undefined,
+      server: serverName,
+    },
     choices: [
       choice("accept", "allow", "Allow", accept),
       ...remember("session", "Allow for this session"),
@@ -224,4 +237,20 @@ export function outcomeOf(ask: Ask, result: unknown): FactOf<"request.end">["out
   if (refused || ruleOf(decision)?.kind === "denyAlways") return "denied";
   if (isRecord(given) && Object.keys(given).length === 0) return "denied";
   return ask.fields.kind === "question" ? "answered" : "allowed";
+}
+
+export type Asked = Pick<Question, "id" | "text" | "secret">;
+
+/** What a call of `request_user_input` asked and was answered, as its item holds it. Secrets stay out. */
+export function askedAndAnswered(
+  questions: readonly Asked[],
+  result: unknown,
+): Pick<ItemOf<"tool">, "questions" | "output"> {
+  const given = fieldsOf(fieldsOf(result).answers);
+  const shown = questions.map(({ id, text, secret }) => {
+    const answers = secret ? [] : listOf(fieldsOf(given[id]).answers).map(wordOf);
+    return answers.length > 0 ? { text, answers } : { text };
+  });
+  const hidden = Object.keys(given).length === 0 || questions.some(({ secret }) => secret);
+  return { questions: shown, output: hidden ? undefined : jsonOf(result) };
 }

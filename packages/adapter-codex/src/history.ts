@@ -1,7 +1,9 @@
 import { isRecord } from "@turnwise/core/adapter";
-import { readActivity, readAgentState, readCollabCall } from "./item-wire.ts";
+import { errorDetail } from "./failures.ts";
+import { readActivity, readAgentState, readCollabCall, readCommand } from "./item-wire.ts";
 import { headline, reportItem, taskName, textOf } from "./items.ts";
-import { type EndStatus, failureOf, itemId, type Place, type Report, tolerating, turnStatus } from "./report.ts";
+import { type EndStatus, itemId, type Place, type Report, tolerating, turnStatus } from "./report.ts";
+import { endCommand } from "./shell.ts";
 import type { PastTurn, WireItem } from "./wire.ts";
 
 interface Spawn {
@@ -103,27 +105,30 @@ export class History {
     this.#date(items[0]?.startedAtMs, turn.startedAt);
     this.#report({ type: "turn.start", id, origin: items.some(byUser) ? "user" : "agent" });
     this.#items({ thread: undefined, turn: id }, turn);
-    const failure = error ? failureOf(error) : undefined;
-    this.#report({ type: "turn.end", id, status: turnStatus(turn.status), error: failure, checkpoint: id });
+    this.#report({ type: "turn.end", id, status: turnStatus(turn.status), ...errorDetail(error), checkpoint: id });
   }
 
   #items(place: Place, turn: PastTurn): void {
-    for (const item of turn.items) {
-      tolerating(this.#report, PAST_ITEM, () => this.#item(place, itemId(turn.id, item.id), item));
+    for (const [index, item] of turn.items.entries()) {
+      const next = turn.items[index + 1]?.startedAtMs ?? Number.POSITIVE_INFINITY;
+      const leftRunning = turn.status !== "completed" || (item.completedAtMs ?? 0) > next;
+      tolerating(this.#report, PAST_ITEM, () => this.#item(place, itemId(turn.id, item.id), item, leftRunning));
     }
     // A turn's times are in whole seconds, which could put its end before that of its last item.
     const last = turn.items.at(-1)?.completedAtMs ?? 0;
     this.#date(Math.max(last, (turn.completedAt ?? 0) * 1000), undefined);
   }
 
-  #item(place: Place, id: string, item: WireItem): void {
+  #item(place: Place, id: string, item: WireItem, leftRunning: boolean): void {
     const spawns = spawnsOf(item);
     this.#date(item.startedAtMs, undefined);
     for (const [index, spawn] of spawns.entries()) this.#child(place, index ? `${id}/${index}` : id, spawn);
     if (spawns.length > 0) return;
     if (item.type === "commandExecution") reportItem(this.#report, place, id, item, false);
     this.#date(item.completedAtMs, undefined);
-    reportItem(this.#report, place, id, item, !("status" in item && item.status === "inProgress"));
+    const done = !("status" in item && item.status === "inProgress");
+    if (item.type !== "commandExecution") reportItem(this.#report, place, id, item, done);
+    else if (done) endCommand(this.#report, id, readCommand(item), { leftRunning });
   }
 
   #child(place: Place, id: string, { threadId, description }: Spawn): void {
@@ -141,8 +146,8 @@ export class History {
       this.#items({ thread: id, turn: run }, turn);
       const status = turnStatus(turn.status);
       const said = status === "completed" ? turn.items.findLast((item) => item.type === "agentMessage") : undefined;
-      const error = turn.error ? failureOf(turn.error) : undefined;
-      if (error) this.#report({ type: "turn", thread: id, turn: run, error });
+      const { error, stopReason } = errorDetail(turn.error);
+      if (error) this.#report({ type: "turn", thread: id, turn: run, error, stopReason });
       const summary = said && "text" in said ? textOf(said.text) : undefined;
       this.#report({ type: "item", kind: "subagent", id, summary, status, error: error?.message, run });
     }

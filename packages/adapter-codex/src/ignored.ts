@@ -22,7 +22,7 @@ const METHODS = new Set([
 ]);
 
 const FAMILIES =
-  /^(?:account|app|command|externalAgentConfig|fs|fuzzyFileSearch|mcpServer|modelProvider|process|project|rawResponse|rawResponseItem|remoteControl|skills|windows|windowsSandbox|thread\/(?:attachment|environment|goal|prediction|project|queue|readState|realtime|sample|search|section))\//;
+  /^(?:account|app|command|externalAgentConfig|fs|fuzzyFileSearch|mcpServer|modelProvider|process|project|rawResponseItem|remoteControl|skills|windows|windowsSandbox|thread\/(?:attachment|environment|goal|prediction|project|queue|readState|realtime|sample|search|section))\//;
 
 export function isIgnored(method: string): boolean {
   return METHODS.has(method) || FAMILIES.test(method);

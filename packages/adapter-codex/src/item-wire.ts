@@ -8,7 +8,9 @@ const maybeText = text.nullish();
 const anything = z.unknown().optional();
 
 export const readUserMessage = wire(z.object({ clientId: maybeText, content: inputSchema }));
-export const readAgentMessage = wire(z.object({ text, phase: maybeText, questions: anything }));
+const memoryCitation = z.object({ entries: z.array(z.object({ path: text, note: maybeText })) }).nullish();
+export const readAgentMessage = wire(z.object({ text, phase: maybeText, questions: anything, memoryCitation }));
+export const readAsyncQuestions = wire(z.array(z.object({ title: text, options: z.array(text).nullish() })));
 export const readText = wire(z.object({ text }));
 export const readReasoning = wire(z.object({ summary: z.array(text).nullish(), content: z.array(text).nullish() }));
 
@@ -20,6 +22,7 @@ const command = z.object({
   processId: maybeText,
   aggregatedOutput: maybeText,
   exitCode: z.number().int().nullish(),
+  durationMs: z.number().nullish(),
 });
 export type WireCommand = z.infer<typeof command>;
 export const readCommand = wire(command);
@@ -58,7 +61,7 @@ export const readSearch = wire(z.object({ query: maybeText, action: anything, re
 export const readPath = wire(z.object({ path: text }));
 export const readSleep = wire(z.object({ durationMs: z.number() }));
 export const readImageGeneration = wire(
-  z.object({ status: text, revisedPrompt: maybeText, savedPath: maybeText, failure: anything }),
+  z.object({ status: text, revisedPrompt: maybeText, savedPath: maybeText, result: maybeText, failure: anything }),
 );
 export const readReview = wire(z.object({ review: text }));
 export const readHookPrompt = wire(z.object({ fragments: z.array(z.object({ text })) }));

@@ -1,8 +1,8 @@
 /** Items whose meaning needs nothing but the item itself, live or from history. */
-import type { PlanStep } from "@turnwise/core";
-import { type FactOf, isRecord } from "@turnwise/core/adapter";
+import type { Citation, ItemOf, PlanStep } from "@turnwise/core";
+import { type FactOf, fieldsOf, isRecord, listOf, stringOf } from "@turnwise/core/adapter";
 import { changeOf } from "./changes.ts";
-import { contentOf } from "./input.ts";
+import { contentOf, imagesOf } from "./input.ts";
 import * as read from "./item-wire.ts";
 import { endStatus, jsonOf, type Place, type Report } from "./report.ts";
 import { endCommand, unwrap } from "./shell.ts";
@@ -22,6 +22,21 @@ export function textOf(content: unknown): string | undefined {
     return isRecord(holder) && typeof holder.text === "string" ? [holder.text] : [];
   });
   return texts.length > 0 ? texts.join("\n") : undefined;
+}
+
+/** A result with neither text nor images is kept as JSON. */
+function resultFields(content: unknown, structured?: unknown): Pick<ItemOf<"tool">, "output" | "images"> {
+  const images = imagesOf(content);
+  const other = images || listOf(content).length === 0 ? undefined : content;
+  return { output: textOf(content) ?? jsonOf(structured ?? other), images };
+}
+
+/** The pages that a web search found. */
+function sourcesOf(results: unknown): Citation[] | undefined {
+  const sources = listOf(results)
+    .map(fieldsOf)
+    .flatMap(({ url, title }) => (typeof url === "string" ? [{ url, title: stringOf(title) }] : []));
+  return sources.length > 0 ? sources : undefined;
 }
 
 /** Codex's to-do list, from a notification or from the arguments of `update_plan`. */
@@ -49,9 +64,11 @@ function itemFields(item: WireItem): Fields | undefined | null {
     case "userMessage":
       return { kind: "user", ...contentOf(read.readUserMessage(item).content) };
     case "agentMessage": {
-      const { text, phase, questions } = read.readAgentMessage(item);
+      const { text, phase, questions, memoryCitation } = read.readAgentMessage(item);
       const extras = questions ? { phase: phase ?? null, questions } : phase ? { phase } : undefined;
-      return text === "" && !questions ? undefined : { kind: "assistant", text, extras };
+      if (text === "" && !questions) return undefined;
+      const citations = memoryCitation?.entries.map(({ path, note }) => ({ title: path, text: note || undefined }));
+      return { kind: "assistant", text, progress: phase === "commentary" || undefined, citations, extras };
     }
     case "reasoning": {
       const { summary, content } = read.readReasoning(item);
@@ -66,17 +83,26 @@ function itemFields(item: WireItem): Fields | undefined | null {
     }
     case "mcpToolCall": {
       const { server, tool, status, arguments: input, result, error } = read.readMcpCall(item);
-      const output = textOf(result?.content) ?? jsonOf(result?.structuredContent);
-      return { kind: "tool", name: tool, server, input, output, error: error?.message, status: endStatus(status) };
+      const { images, output } = resultFields(result?.content, result?.structuredContent);
+      return {
+        kind: "tool",
+        name: tool,
+        server,
+        input,
+        output,
+        images,
+        error: error?.message,
+        status: endStatus(status),
+      };
     }
     case "dynamicToolCall": {
       const { tool, status, arguments: input, contentItems, success } = read.readDynamicCall(item);
       const ended = success === false ? "failed" : endStatus(status);
-      return { kind: "tool", name: tool, input, output: textOf(contentItems), status: ended };
+      return { kind: "tool", name: tool, input, ...resultFields(contentItems), status: ended };
     }
     case "functionCallOutput": {
       const { name, output } = read.readCallOutput(item);
-      return { kind: "tool", name, output: textOf(output) };
+      return { kind: "tool", name, ...resultFields(output) };
     }
     case "collabAgentToolCall": {
       const { tool, status, receiverThreadIds: targets, prompt, agentsStates } = read.readCollabCall(item);
@@ -94,18 +120,21 @@ function itemFields(item: WireItem): Fields | undefined | null {
     case "webSearch": {
       const { query, action, results } = read.readSearch(item);
       const input = action ?? { query: query ?? "" };
-      return { kind: "tool", name: item.type, title: query || undefined, input, output: jsonOf(results) };
+      const url = stringOf(fieldsOf(action).url);
+      const fields = { input, output: jsonOf(results), citations: sourcesOf(results), fetches: url ? [url] : [] };
+      return { kind: "tool", name: item.type, title: query || undefined, ...fields };
     }
     case "imageView": {
       const { path } = read.readPath(item);
-      return { kind: "tool", name: item.type, title: path, input: { path } };
+      return { kind: "tool", name: item.type, title: path, input: { path }, reads: [path] };
     }
     case "sleep":
       return { kind: "tool", name: item.type, input: { durationMs: read.readSleep(item).durationMs } };
     case "imageGeneration": {
-      const { status, revisedPrompt, savedPath, failure } = read.readImageGeneration(item);
+      const { status, revisedPrompt, savedPath, result: data, failure } = read.readImageGeneration(item);
       const fields = { title: revisedPrompt ?? undefined, output: savedPath ?? undefined, error: jsonOf(failure) };
-      return { kind: "tool", name: item.type, ...fields, status: failure ? "failed" : endStatus(status) };
+      const images = data ? imagesOf([{ type: "image", data }]) : undefined;
+      return { kind: "tool", name: item.type, ...fields, images, status: failure ? "failed" : endStatus(status) };
     }
     case "enteredReviewMode":
     case "exitedReviewMode":

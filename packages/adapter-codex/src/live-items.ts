@@ -107,8 +107,10 @@ export class LiveItems {
       // An interrupt makes Codex call the item declined, although nobody answered.
       if ("status" in item && item.status === "declined" && requests.withdraw(id)) {
         report({ type: "item.end", id, status: "interrupted" });
-      } else if (open?.type === "commandExecution") endCommand(report, id, readCommand(item), open.stopped);
-      else reportItem(report, place, id, item, true);
+      } else if (open?.type === "commandExecution") {
+        const leftRunning = open.background || thread.cancelled || turnId !== thread.turn;
+        endCommand(report, id, readCommand(item), { stopped: open.stopped, leftRunning });
+      } else reportItem(report, place, id, item, true);
     }
   }
 

@@ -1,6 +1,7 @@
 import type { SessionInfo } from "@turnwise/core";
 import type { FactOf } from "@turnwise/core/adapter";
-import { failureOf, type Report } from "./report.ts";
+import { failureOf } from "./failures.ts";
+import type { Report } from "./report.ts";
 import type { Params } from "./rpc.ts";
 import type { Thread } from "./thread.ts";
 import * as read from "./wire.ts";
@@ -52,6 +53,7 @@ export class Notices {
 
   rerouted(thread: Thread, params: Params): void {
     const { turnId, fromModel, toModel } = read.readReroute(params);
+    thread.rerouted = toModel;
     this.#report({ type: "turn", ...thread.place(turnId), model: toModel });
     this.notice(thread, "info", "model_rerouted", `${toModel} answers instead of ${fromModel}`);
   }
@@ -81,7 +83,8 @@ export class Notices {
       if (!limit) continue;
       const name = `${rateLimits.limitId ?? "codex"}/${window}`;
       const resetsAt = limit.resetsAt ? limit.resetsAt * 1000 : undefined;
-      this.#limits.set(name, { name, usedPercent: limit.usedPercent, resetsAt });
+      const reached = limit.usedPercent >= 100 || undefined;
+      this.#limits.set(name, { name, usedPercent: limit.usedPercent, resetsAt, reached });
     }
     this.#report({ type: "info", rateLimits: [...this.#limits.values()] });
   }

@@ -29,11 +29,12 @@ const ABOUT_A_THREAD = new Map<string, Handler>(
       thread.inherited = false;
     },
     "thread/tokenUsage/updated": ({ turns }, thread, params) => turns.usage(thread, params),
+    "rawResponse/completed": ({ turns }, thread, params) => turns.responded(thread, params),
     "thread/settings/updated": ({ settings }, thread, params) => {
       if (!thread.parent) settings.update(readSettings(params).threadSettings, true);
     },
     "thread/name/updated": ({ report }, thread, params) => {
-      if (!thread.parent) report({ type: "info", title: readName(params).threadName ?? undefined });
+      if (!thread.parent) report({ type: "info", title: readName(params).threadName ?? "" });
     },
     "thread/closed": ({ threads }, thread) => threads.endRun(thread, "interrupted"),
     "model/rerouted": ({ notices }, thread, params) => notices.rerouted(thread, params),

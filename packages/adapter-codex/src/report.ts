@@ -1,7 +1,6 @@
-/** What the live decoder and the importer share: places, ids, statuses and failures. */
-import { type ErrorCode, type Failure, type ItemStatus, TurnwiseError } from "@turnwise/core";
-import { type Fact, isRecord, parseJson } from "@turnwise/core/adapter";
-import type { WireError } from "./wire.ts";
+/** What the live decoder and the importer share: places, ids and statuses. */
+import { type ItemStatus, TurnwiseError } from "@turnwise/core";
+import type { Fact } from "@turnwise/core/adapter";
 
 export type Report = (fact: Fact) => void;
 export type EndStatus = Exclude<ItemStatus, "running">;
@@ -51,19 +50,7 @@ export function jsonOf(value: unknown): string | undefined {
   }
 }
 
-/** `codexErrorInfo` is a name, or an object with one name as its key. Rollouts spell it in snake case. */
-function codeOf(info: unknown): ErrorCode {
-  const [name, detail] = isRecord(info) ? (Object.entries(info)[0] ?? []) : [info];
-  const status = isRecord(detail) ? (detail.httpStatusCode ?? detail.http_status_code) : undefined;
-  if (name === "unauthorized" || status === 401) return "auth_required";
-  const limited = typeof name === "string" && /(?:usage|rate|spend)_?limit/i.test(name);
-  return limited || status === 429 ? "rate_limited" : "agent_error";
-}
-
-/** Why a turn failed. Where the message is the provider's whole JSON reply, this takes the sentence in it. */
-export function failureOf({ message, codexErrorInfo, additionalDetails }: WireError): Failure {
-  const body = message.startsWith("{") ? parseJson(message) : undefined;
-  const inner = isRecord(body) ? (isRecord(body.error) ? body.error.message : body.detail) : undefined;
-  const sentence = typeof inner === "string" && inner !== "" ? inner : message;
-  return { code: codeOf(codexErrorInfo), message: additionalDetails ? `${sentence}: ${additionalDetails}` : sentence };
+/** Rollouts spell in snake case what the wire spells in camel case. */
+export function camelCase(name: string): string {
+  return name.replace(/_([a-z])/g, (_, letter: string) => letter.toUpperCase());
 }

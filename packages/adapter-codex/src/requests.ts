@@ -1,7 +1,7 @@
 import { TurnwiseError } from "@turnwise/core";
 import type { CommandOf } from "@turnwise/core/adapter";
 import { OpenRequests, RPC_ERROR, type RpcId } from "@turnwise/core/kit";
-import { ASKS, type Ask, outcomeOf } from "./asks.ts";
+import { ASKS, type Ask, askedAndAnswered, outcomeOf } from "./asks.ts";
 import { jsonOf, type Report, wordOf } from "./report.ts";
 import type { Params, Rpc } from "./rpc.ts";
 import type { Thread } from "./thread.ts";
@@ -60,8 +60,10 @@ export class Requests {
     this.#open.end(id, outcome);
     if (!ask.tool || ask.item === undefined) return;
     const status = outcome === "cancelled" ? "interrupted" : outcome === "denied" ? "declined" : "completed";
-    const output = status === "completed" && !ask.tool.secret ? jsonOf(result) : undefined;
-    this.#report({ type: "item", kind: "tool", id: ask.item, output, status });
+    const { questions } = ask.fields;
+    const granted = status === "completed" ? { output: jsonOf(result) } : undefined;
+    const fields = questions ? askedAndAnswered(questions, result) : granted;
+    this.#report({ type: "item", kind: "tool", id: ask.item, ...fields, status });
   }
 
   /** Ends the requests about an item that Codex has given up, and says whether there were any. */

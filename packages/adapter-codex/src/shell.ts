@@ -74,16 +74,31 @@ export function isCut(output: string): true | undefined {
   return (output.length >= SHORTEST_CUT && CUT.test(output)) || undefined;
 }
 
-/** Reports how a command ended. `stopped` says that the host had asked Codex to kill it. */
-export function endCommand(report: Report, id: string, command: Omit<WireCommand, "command">, stopped = false): void {
+/** What is known of a command apart from its item. */
+interface Circumstances {
+  /** The host had asked Codex to kill it. */
+  stopped?: boolean | undefined;
+  /** Its call had returned, or its turn had been cut short. */
+  leftRunning?: boolean | undefined;
+}
+
+/** Reports how a command ended. */
+export function endCommand(
+  report: Report,
+  id: string,
+  command: Omit<WireCommand, "command">,
+  { stopped, leftRunning }: Circumstances = {},
+): void {
   const { aggregatedOutput: text, exitCode, processId } = command;
-  // -1 is no exit code: Codex killed the process, or could not start one.
+  // -1 is no exit code: Codex killed the process, could not start one, or its sandbox stopped it.
   const codeless = exitCode === -1;
   if (codeless && !processId && text?.startsWith("Failed to create")) {
     report({ type: "item.end", id, status: "failed", error: text });
     return;
   }
-  const killed = (codeless && Boolean(processId)) || (stopped && (exitCode ?? 0) > 128);
+  // A process that nobody stopped, and that Codex timed within its call, ended by itself.
+  const endedByItself = !stopped && !leftRunning && command.durationMs !== undefined;
+  const killed = (codeless && Boolean(processId) && !endedByItself) || (stopped && (exitCode ?? 0) > 128);
   const status: EndStatus = killed ? "interrupted" : endStatus(command.status);
   const end: Fact = { type: "item.end", id, status };
   if (status === "declined") {

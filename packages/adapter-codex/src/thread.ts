@@ -36,8 +36,10 @@ export class Thread {
   /** The first run has been announced, and its turn has not started. */
   starting = false;
   background = false;
-  /** The model that a child was spawned with. */
+  /** The model that a child was spawned with, or that the root's latest turn began with. */
   model: string | undefined;
+  /** The model that answers in the turn in progress, instead of the one that was asked. */
+  rerouted: string | undefined;
   /** The last message of the turn in progress. */
   said: string | undefined;
   /** A model call has ended, with all its tool calls, and the next has shown nothing yet. */

@@ -146,10 +146,10 @@ export class Threads {
     this.#report({ type: "turn", ...child.name(turnId, child.run), model: child.model });
   }
 
-  endRun(child: Thread, status: EndStatus, error?: Failure): void {
+  endRun(child: Thread, status: EndStatus, error?: Failure, stopReason?: string): void {
     const { item: id, run, said: summary, stops } = child;
     if (id === undefined || !child.parent?.busy.delete(child)) return;
-    if (error) this.#report({ type: "turn", thread: id, turn: run, error });
+    if (error) this.#report({ type: "turn", thread: id, turn: run, error, stopReason });
     if (status === "completed" && summary !== undefined) this.#report({ type: "item", kind: "subagent", id, summary });
     this.#report({ type: "item.end", id, status, error: error?.message, run, survived: true });
     child.starting = false;

@@ -1,13 +1,14 @@
 import { TurnwiseError } from "@turnwise/core";
+import { errorDetail } from "./failures.ts";
 import type { LiveItems } from "./live-items.ts";
 import type { Prompts } from "./prompts.ts";
-import { failureOf, type Report, turnStatus } from "./report.ts";
+import { type Report, turnStatus } from "./report.ts";
 import type { Call, Params, Rpc } from "./rpc.ts";
 import type { Settings } from "./settings.ts";
 import type { Thread } from "./thread.ts";
 import type { Threads } from "./threads.ts";
 import { contextOf } from "./usage.ts";
-import { readTurnEvent, readUsage, type WireTurn } from "./wire.ts";
+import { readResponse, readTurnEvent, readUsage, type WireTurn } from "./wire.ts";
 
 interface Parts {
   report: Report;
@@ -73,7 +74,8 @@ export class Turns {
     if (thread.knows(id)) return;
     if (thread.turn !== undefined) this.#end(thread, { id: thread.turn, status: "interrupted" });
     thread.turn = id;
-    thread.said = undefined;
+    thread.said = thread.rerouted = undefined;
+    if (!thread.parent) thread.model = settings.model;
     if (thread.parent) threads.startRun(thread, id);
     else if (this.#compaction && this.#compaction.turn === undefined) {
       this.#compaction.turn = id;
@@ -98,7 +100,7 @@ export class Turns {
   #end(thread: Thread, turn: WireTurn): void {
     const { report, threads, prompts, items } = this.#parts;
     const status = turnStatus(turn.status);
-    const error = turn.error ? failureOf(turn.error) : undefined;
+    const { error, stopReason } = errorDetail(turn.error);
     items.turnEnded(thread);
     thread.detachChildren(report);
     if (thread.stops) this.#kill(thread, "all");
@@ -106,14 +108,14 @@ export class Turns {
     else if (status !== "interrupted") thread.detachCommands(report);
     thread.turn = undefined;
     thread.cancelled = thread.betweenCalls = false;
-    if (thread.parent) threads.endRun(thread, status, error);
+    if (thread.parent) threads.endRun(thread, status, error, stopReason);
     else if (this.#compaction?.turn === turn.id) {
       const failure =
         error ?? (status === "completed" ? undefined : { code: "aborted", message: "the compaction was cut short" });
       report({ type: "reply", id: String(this.#compaction.call.id), error: failure });
       this.#compacted();
     } else {
-      report({ type: "turn.end", id: turn.id, status, error });
+      report({ type: "turn.end", id: turn.id, status, error, stopReason });
       prompts.ended(turn.id, status);
     }
   }
@@ -133,10 +135,18 @@ export class Turns {
       thread.meter.skip(total);
       return;
     }
-    const usage = thread.meter.count(turnId, total, last);
-    if (!usage) return;
+    const spent = thread.meter.count(turnId, thread.rerouted ?? thread.model, total, last);
+    if (!spent) return;
     if (!thread.cancelled) thread.betweenCalls = true;
-    report({ type: "usage", ...thread.place(turnId), id: turnId, usage });
+    if (!thread.meter.hasCalls(turnId)) report({ type: "usage", ...thread.place(turnId), ...spent });
+  }
+
+  /** One model call has ended. This comes before its tool calls have run, and the total only after them. */
+  responded(thread: Thread, params: Params): void {
+    const { turnId, responseId, usage } = readResponse(params);
+    if (!usage || !thread.knows(turnId)) return;
+    const spent = thread.meter.countCall(turnId, thread.rerouted ?? thread.model, responseId, usage);
+    if (spent) this.#parts.report({ type: "usage", ...thread.place(turnId), ...spent });
   }
 
   /** An interrupt needs the turn's id, so one that comes before it waits for the turn to start. */

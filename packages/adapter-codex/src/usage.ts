@@ -1,15 +1,48 @@
 import type { SessionInfo, Usage } from "@turnwise/core";
 import type { Tokens } from "./wire.ts";
 
+/** Some of a turn's usage, as a `usage` fact has it: all that one model has spent in it so far. */
+export interface Spent {
+  id: string;
+  model: string | undefined;
+  usage: Usage;
+}
+
 function plus(sum: number | undefined, now: number | undefined, before: number | undefined): number | undefined {
   return now === undefined ? sum : (sum ?? 0) + Math.max(0, now - (before ?? 0));
 }
 
-/** Turns a thread's running token total, which Codex repeats and carries over resumes and forks, into turns' usage. */
+/** The latest turn's usage by model. */
+class Sums {
+  turn: string | undefined;
+  readonly #byModel = new Map<string | undefined, Usage>();
+
+  add(turn: string, model: string | undefined, now: Tokens, before?: Tokens): Spent {
+    if (turn !== this.turn) this.#byModel.clear();
+    this.turn = turn;
+    const sum = this.#byModel.get(model);
+    const usage = {
+      inputTokens: (sum?.inputTokens ?? 0) + now.inputTokens - (before?.inputTokens ?? 0),
+      outputTokens: (sum?.outputTokens ?? 0) + now.outputTokens - (before?.outputTokens ?? 0),
+      cacheReadTokens: plus(sum?.cacheReadTokens, now.cachedInputTokens, before?.cachedInputTokens),
+      cacheWriteTokens: plus(sum?.cacheWriteTokens, now.cacheWriteInputTokens, before?.cacheWriteInputTokens),
+      reasoningTokens: plus(sum?.reasoningTokens, now.reasoningOutputTokens, before?.reasoningOutputTokens),
+    };
+    this.#byModel.set(model, usage);
+    return { id: model === undefined ? turn : `${turn}/${model}`, model, usage };
+  }
+}
+
+/**
+ * Turns what Codex says of a thread's tokens into turns' usage. It always gives a running total, which it repeats and
+ * carries over resumes and forks, and which leaves out a compaction by the provider. It may also give each model call.
+ * Both are summed under the same ids, so that the larger counts.
+ */
 export class Meter {
   #total: Tokens | undefined;
-  #turn: string | undefined;
-  #spent: Usage | undefined;
+  readonly #fromTotals = new Sums();
+  readonly #fromCalls = new Sums();
+  #lastCall: string | undefined;
 
   /** Whether a total has been seen that the next can be measured against. */
   get calibrated(): boolean {
@@ -21,26 +54,34 @@ export class Meter {
     this.#total = total;
   }
 
-  /** What the turn has spent so far, or `undefined` if this total adds nothing. `last` is the latest model call. */
-  count(turn: string, total: Tokens, last: Tokens): Usage | undefined {
+  /** Whether single calls are known for this turn. They may name other models, so its totals are then not reported. */
+  hasCalls(turn: string): boolean {
+    return this.#fromCalls.turn === turn;
+  }
+
+  /** `undefined` if this total adds nothing. `last` is the latest model call. */
+  count(turn: string, model: string | undefined, total: Tokens, last: Tokens): Spent | undefined {
     const known = this.#total;
     this.#total = total;
     const grew = known && total.inputTokens >= known.inputTokens && total.outputTokens >= known.outputTokens;
     const now = grew ? total : last;
     const before = grew ? known : undefined;
-    const input = now.inputTokens - (before?.inputTokens ?? 0);
-    const output = now.outputTokens - (before?.outputTokens ?? 0);
-    if (input === 0 && output === 0) return undefined;
-    const sum = turn === this.#turn ? this.#spent : undefined;
-    this.#turn = turn;
-    this.#spent = {
-      inputTokens: (sum?.inputTokens ?? 0) + input,
-      outputTokens: (sum?.outputTokens ?? 0) + output,
-      cacheReadTokens: plus(sum?.cacheReadTokens, now.cachedInputTokens, before?.cachedInputTokens),
-      cacheWriteTokens: plus(sum?.cacheWriteTokens, now.cacheWriteInputTokens, before?.cacheWriteInputTokens),
-      reasoningTokens: plus(sum?.reasoningTokens, now.reasoningOutputTokens, before?.reasoningOutputTokens),
-    };
-    return this.#spent;
+    if (now.inputTokens === (before?.inputTokens ?? 0) && now.outputTokens === (before?.outputTokens ?? 0)) {
+      return undefined;
+    }
+    return this.#fromTotals.add(turn, model, now, before);
+  }
+
+  /** `undefined` for a repeat of the last call. */
+  countCall(
+    turn: string,
+    model: string | undefined,
+    responseId: string | undefined,
+    tokens: Tokens,
+  ): Spent | undefined {
+    if (responseId && responseId === this.#lastCall) return undefined;
+    this.#lastCall = responseId;
+    return this.#fromCalls.add(turn, model, tokens);
   }
 }
 

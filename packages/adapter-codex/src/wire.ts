@@ -45,6 +45,8 @@ export const readError = wire(z.object({ ...inTurn, error, willRetry: z.boolean(
 export const readUsage = wire(
   z.object({ ...inTurn, tokenUsage: z.object({ total: tokens, last: tokens, modelContextWindow: maybeNumber }) }),
 );
+export const readResponse = wire(z.object({ ...inTurn, responseId: text, usage: tokens.nullish() }));
+export const readTurnDiff = wire(z.object({ ...inTurn, diff: text }));
 export const readRateLimits = wire(
   z.object({ rateLimits: z.object({ limitId: maybeText, primary: limitWindow, secondary: limitWindow }) }),
 );

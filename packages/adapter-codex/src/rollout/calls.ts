@@ -1,4 +1,6 @@
-import { fieldsOf, isRecord, parseJson, type Row, stringOf } from "@turnwise/core/adapter";
+import { fieldsOf, isRecord, listOf, parseJson, type Row, stringOf } from "@turnwise/core/adapter";
+import { type Asked, askedAndAnswered } from "../asks.ts";
+import { imagesOf } from "../input.ts";
 import { readCommand } from "../item-wire.ts";
 import { planOf, reportItem, textOf } from "../items.ts";
 import { itemId, type Report, wordOf } from "../report.ts";
@@ -9,6 +11,7 @@ import type { Timeline } from "./timeline.ts";
 import type { Recorded } from "./to-wire.ts";
 
 const SHELL_TOOLS = new Set(["exec_command", "shell", "shell_command", "local_shell", "container.exec"]);
+const ASYNC_MESSAGE = /^(?:request_user_input|send_message_to_user|send_user_message)_async$/;
 const KINDS = new Map([
   ["commandExecution", "command"],
   ["fileChange", "fileChange"],
@@ -23,6 +26,7 @@ export interface OpenCall {
   /** `poll` reads more of a running command, whose item it names. */
   readonly kind: "command" | "fileChange" | "tool" | "plan" | "poll" | "spawn";
   readonly input?: Row;
+  readonly questions?: Asked[] | undefined;
   /** Codex's own record of the call has been reported, and says more than the result does. */
   recorded?: boolean;
   declined?: boolean;
@@ -81,11 +85,14 @@ export class ToolCalls {
       this.#report({ ...item, kind: "command", command, cwd: stringOf(cwd) });
       call = { id, kind: "command" };
     } else if (polled !== undefined) call = { id: polled, kind: "poll", input: args };
+    // Codex's record of these is a message.
+    else if (ASYNC_MESSAGE.test(own)) return;
     else if (own === "spawn_agent") call = { id, kind: "spawn", input: args };
     else if (own === "update_plan" && Array.isArray(args.plan)) call = { id, kind: "plan", input: args };
     else {
-      this.#report({ ...item, kind: "tool", name, server, input });
-      call = { id, kind: "tool" };
+      const reads = own === "view_image" && typeof args.path === "string" ? [args.path] : undefined;
+      this.#report({ ...item, kind: "tool", name, server, input, reads });
+      call = { id, kind: "tool", questions: own === "request_user_input" ? questionsIn(args) : undefined };
     }
     this.#open.set(callId, call);
   }
@@ -120,7 +127,7 @@ export class ToolCalls {
       command: command.command,
       cwd: command.cwd ?? undefined,
     });
-    endCommand(this.#report, id, command);
+    endCommand(this.#report, id, command, { leftRunning: !call });
     if (command.processId) this.#processes.delete(command.processId);
   }
 
@@ -136,11 +143,18 @@ export class ToolCalls {
 
   /** Reports the result that the model saw. */
   result(call: OpenCall, output: unknown): void {
-    if (call.recorded) return;
     const { id, kind } = call;
+    if (call.recorded) {
+      // Codex's record of an image that it viewed has only the path.
+      const images = kind === "tool" && imagesOf(output);
+      if (images) this.#report({ type: "item", kind: "tool", id, images });
+      return;
+    }
     const text = textOf(isRecord(output) ? output.content : output) ?? "";
     const result = resultOf(text);
-    if (call.declined) this.#report({ type: "item.end", id, status: result.status ?? "declined" });
+    if (result.reason !== undefined && kind !== "poll" && kind !== "plan" && kind !== "spawn") {
+      this.#report({ type: "item.end", id, status: "declined", error: result.reason });
+    } else if (call.declined) this.#report({ type: "item.end", id, status: result.status ?? "declined" });
     else if (kind === "command") this.commandResult(id, result, text);
     else if (kind === "poll") {
       const process = wordOf(call.input?.session_id);
@@ -156,7 +170,9 @@ export class ToolCalls {
         text,
       );
       const status = result.status ?? (failed ? "failed" : "completed");
-      this.#report({ type: "item", kind: "tool", id, output: result.output?.replace(/^\n/, "") ?? text, status });
+      const shown = result.output?.replace(/^\n/, "") ?? text;
+      const asked = call.questions && askedAndAnswered(call.questions, parseJson(text));
+      this.#report({ type: "item", kind: "tool", id, output: shown, images: imagesOf(output), ...asked, status });
     } else if (kind === "plan" && text.startsWith("Plan updated")) {
       const plan = itemId(this.#timeline.id, "plan");
       this.#report({ type: "item", kind: "plan", id: plan, ...this.#timeline.place(), ...planOf(call.input) });
@@ -189,4 +205,10 @@ export class ToolCalls {
 function commandIn({ cmd, command = cmd }: Row): string | undefined {
   if (typeof command === "string") return command;
   return Array.isArray(command) ? commandOf(command.map(wordOf)) : undefined;
+}
+
+function questionsIn({ questions }: Row): Asked[] {
+  return listOf(questions)
+    .map(fieldsOf)
+    .map(({ id, question, isSecret }) => ({ id: wordOf(id), text: wordOf(question), secret: isSecret === true }));
 }

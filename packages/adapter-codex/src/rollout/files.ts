@@ -1,5 +1,5 @@
 import { basename, dirname, join } from "node:path";
-import type { ImportContext, Row } from "@turnwise/core/adapter";
+import { type ImportContext, type Row, stringOf } from "@turnwise/core/adapter";
 import { type Header, headerOf } from "./rows.ts";
 
 const DAY_FOLDER = /[\\/]\d{4}[\\/]\d\d[\\/]\d\d$/;
@@ -14,6 +14,7 @@ export class Files {
   readonly #threads = new Map<string, string>();
   /** The file of each piece. After a rewind a thread goes on in a new piece, whose id follows its own in the name. */
   readonly #pieces = new Map<string, string>();
+  readonly #index: string;
   readonly #searches: (() => Promise<void>)[];
 
   constructor(context: ImportContext) {
@@ -21,6 +22,7 @@ export class Files {
     const folder = dirname(context.path);
     const dated = DAY_FOLDER.test(folder);
     const home = dated ? join(folder, "../../../..") : basename(folder) === "archived_sessions" && dirname(folder);
+    this.#index = join(home || folder, "session_index.jsonl");
     const trees = home ? [join(home, "sessions"), join(home, "archived_sessions")] : [];
     this.#searches = [
       () => this.#byName(folder, false),
@@ -41,7 +43,7 @@ export class Files {
   /** For files that have been renamed. */
   async #byHeader(folder: string): Promise<void> {
     for (const path of await this.#context.list(folder)) {
-      if (!basename(path).endsWith(".jsonl") || basename(path).match(ID)) continue;
+      if (!/\.jsonl(?:\.zst)?$/.test(path) || basename(path).match(ID)) continue;
       const id = (await this.header(path))?.id;
       if (id === undefined) continue;
       if (!this.#threads.has(id)) this.#threads.set(id, path);
@@ -56,6 +58,15 @@ export class Files {
 
   thread(id: string): Promise<string | undefined> {
     return this.#find(this.#threads, id);
+  }
+
+  /** The name that a person gave the thread. Codex adds a row to its index at each change. */
+  async name(id: string): Promise<string | undefined> {
+    let name: string | undefined;
+    for await (const row of this.#context.rows(this.#index)) {
+      if (row.id === id) name = stringOf(row.thread_name) ?? name;
+    }
+    return name;
   }
 
   async header(path: string): Promise<Header | undefined> {

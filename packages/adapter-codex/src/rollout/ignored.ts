@@ -4,7 +4,6 @@ const TYPES = new Set([
   "inter_agent_communication_metadata",
   "retained_context",
   "session_meta",
-  "token_usage_record",
   "world_state",
   "event_msg/agent_reasoning_raw_content",
   "event_msg/context_compacted",

@@ -5,6 +5,7 @@ import { Children } from "./children.ts";
 import { Files } from "./files.ts";
 import { ThreadReader } from "./reader.ts";
 import { headerOf, isChild } from "./rows.ts";
+import { unzstd } from "./zstd.ts";
 
 /**
  * Reads the rollout files that Codex keeps in `~/.codex/sessions`, with those of their subagents.
@@ -16,6 +17,7 @@ export const codexImporter: Importer = {
   contract: 1,
   name: "codex",
   capabilities: CAPABILITIES,
+  decompress: { ".zst": unzstd },
   identify(rows) {
     // A fork repeats its parent's header after its own.
     const header = rows.map(headerOf).find(Boolean);
@@ -31,5 +33,6 @@ export const codexImporter: Importer = {
     const root = new ThreadReader(report, header, new Children(report, files, id));
     await files.each(context.path, (row) => root.read(row));
     root.finish();
+    report({ type: "info", title: await files.name(id) });
   },
 };

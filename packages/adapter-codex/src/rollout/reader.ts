@@ -2,13 +2,13 @@ import { TurnwiseError } from "@turnwise/core";
 import { isRecord, parseJson, type Row, stringOf } from "@turnwise/core/adapter";
 import { spawnsOf } from "../history.ts";
 import { headline, reportItem, textOf } from "../items.ts";
-import { failureOf, itemId, jsonOf, type Place, type Report, wordOf } from "../report.ts";
-import { contextOf, Meter } from "../usage.ts";
+import { itemId, jsonOf, type Place, type Report, wordOf } from "../report.ts";
+import { contextOf, Meter, type Spent } from "../usage.ts";
 import { ToolCalls } from "./calls.ts";
 import { isBookkeeping } from "./ignored.ts";
 import { Reasoning } from "./reasoning.ts";
 import { userShellOf } from "./results.ts";
-import { type Header, readOutput, readTokenCount, readTurnEnd, tokensOf } from "./rows.ts";
+import { type Header, readOutput, readTokenCount, readTurnEnd, readUsageRecord, tokensOf } from "./rows.ts";
 import { Timeline } from "./timeline.ts";
 import { agentStatesOf, itemOfEvent, type Recorded } from "./to-wire.ts";
 
@@ -105,6 +105,7 @@ export class ThreadReader {
     if (this.#skipping) return;
     if (type === "response_item") return this.#response(payload);
     if (type === "turn_context") timeline.model = stringOf(payload.model) ?? timeline.model;
+    else if (type === "token_usage_record") this.#modelCall(payload);
     else if (type === "compacted") {
       const id = itemId(timeline.id, `row-${this.#rows}`);
       const summary = textOf(payload.message)?.replace(SUMMARY_PREFACE, "") || undefined;
@@ -121,12 +122,12 @@ export class ThreadReader {
     if (this.#skipping) return;
     if (type === "task_complete" || type === "turn_complete" || type === "turn_aborted") {
       const { turn_id: id, error } = readTurnEnd(event);
-      if (error) timeline.error = failureOf({ message: error.message, codexErrorInfo: error.codex_error_info });
+      if (error) timeline.error = { message: error.message, codexErrorInfo: error.codex_error_info };
       this.#children.turnEnded(this);
       timeline.end(id, type === "turn_aborted" ? "interrupted" : "completed");
       if (timeline.runs > 0) this.firstEnd ??= this.now;
     } else if (type === "error" && typeof event.message === "string") {
-      timeline.error = failureOf({ message: event.message, codexErrorInfo: event.codex_error_info });
+      timeline.error = { message: event.message, codexErrorInfo: event.codex_error_info };
     } else if (type === "agent_reasoning") this.#reasoning.event(`row-${this.#rows}`, event.text);
     else if (type === "thread_rolled_back") {
       if (!this.#child) timeline.rollBack(Number(wordOf(event.num_turns)));
@@ -157,13 +158,24 @@ export class ThreadReader {
     if (!info) return;
     const total = tokensOf(info.total_token_usage);
     const last = tokensOf(info.last_token_usage);
-    const { id } = this.timeline;
+    const { id, model } = this.timeline;
     this.#context = contextOf(last, info.model_context_window);
     if (this.#skipping || this.#inherited) this.#meter.skip(total);
     else {
-      const usage = this.#meter.count(id, total, last);
-      if (usage) this.timeline.later((place) => this.#report({ type: "usage", ...place, id, usage }));
+      const spent = this.#meter.count(id, model, total, last);
+      if (!this.#meter.hasCalls(id)) this.#spend(spent);
     }
+  }
+
+  #modelCall(record: Row): void {
+    const { thread_id: threadId, response_id: responseId, model, usage } = readUsageRecord(record);
+    if (this.#inherited || (threadId && threadId !== this.#header.id)) return;
+    const { timeline } = this;
+    this.#spend(this.#meter.countCall(timeline.id, model ?? timeline.model, responseId ?? undefined, tokensOf(usage)));
+  }
+
+  #spend(spent: Spent | undefined): void {
+    if (spent) this.timeline.later((place) => this.#report({ type: "usage", ...place, ...spent }));
   }
 
   #item(item: Recorded, turnId: string | undefined): Step {
@@ -241,7 +253,8 @@ export class ThreadReader {
   #output(payload: Row): Step {
     const { call_id: callId, output } = readOutput(payload);
     const call = this.#calls.take(callId);
-    if (!call || call.recorded) return;
+    if (!call) return;
+    if (call.recorded) return this.#calls.result(call, output);
     const json = call.kind !== "command" && typeof output === "string" && /^\{"(?:agent_id|status)"/.test(output);
     const result = json ? parseJson(output) : undefined;
     if (call.kind === "spawn" && isRecord(result) && typeof result.agent_id === "string") {

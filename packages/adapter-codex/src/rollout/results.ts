@@ -6,6 +6,9 @@ import { isCut } from "../shell.ts";
 
 const HEADER =
   /^(?:(?:Chunk ID:|Wall time:|Duration:|Exit code:|Original token count:|Total output lines:|Process (?:exited with code|running with session ID)) [^\n]*\n){1,8}Output:(?:\n|$)/;
+/** Some versions begin with the command, which may have several lines, and any text in them. */
+const COMMAND_HEADER = /^Command: [\s\S]*?\n(?=(?:Chunk ID: \w+\n)?Wall time: [\d.]+ seconds\n)/;
+const BLOCKED = /^(?:Command|Tool call) blocked by PreToolUse hook: /;
 const CUT_HEADER =
   /^(?:Warning: truncated output \([^\n]*\)\n|Total output lines: \d+\n|\.\.\. \d+ bytes omitted \.\.\.\n){1,3}\n/;
 const ABORTED = /^(?:Wall time: [^\n]*\n)?aborted(?: by user(?: after [\d.]+s)?)?$/;
@@ -23,10 +26,13 @@ export interface Result {
   process?: string | undefined;
   /** How the call ended, where Codex's own word says so. */
   status?: EndStatus | undefined;
+  /** Why a hook declined the call. */
+  reason?: string;
 }
 
 /** Takes a result out of its wrapper. */
-export function resultOf(text: string): Result {
+export function resultOf(whole: string): Result {
+  const text = whole.replace(COMMAND_HEADER, "");
   const header = HEADER.exec(text)?.[0];
   if (header !== undefined) {
     const body = text.slice(header.length);
@@ -49,6 +55,7 @@ export function resultOf(text: string): Result {
     };
   }
   if (ABORTED.test(text)) return { status: "interrupted" };
+  if (BLOCKED.test(text)) return { status: "declined", reason: text.replace(BLOCKED, "") };
   return { status: text.length < 500 && text.includes("rejected by user") ? "declined" : undefined };
 }
 

@@ -58,6 +58,9 @@ export const readTokenCount = wire(
       .nullish(),
   }),
 );
+export const readUsageRecord = wire(
+  z.object({ thread_id: maybeText, response_id: maybeText, model: maybeText, usage: tokens }),
+);
 export const readTurnEnd = wire(
   z.object({ turn_id: maybeText, error: z.object({ message: text, codex_error_info: anything }).nullish() }),
 );

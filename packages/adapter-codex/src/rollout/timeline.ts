@@ -1,5 +1,6 @@
-import type { Failure } from "@turnwise/core";
+import { errorDetail } from "../failures.ts";
 import type { Place, Report } from "../report.ts";
+import type { WireError } from "../wire.ts";
 
 type End = "completed" | "failed" | "interrupted";
 
@@ -20,7 +21,7 @@ export class Timeline {
   model: string | undefined;
   /** The last message of the turn, while nothing has followed it. */
   closing: string | undefined;
-  error: Failure | undefined;
+  error: WireError | undefined;
   readonly #report: Report;
   readonly #item: string | undefined;
   readonly #places = new Map<string, Place>();
@@ -111,17 +112,18 @@ export class Timeline {
   end(turnId: string | null | undefined, reported: End): void {
     const current = this.#current;
     if (!current || (turnId && turnId !== current.id && this.knows(turnId))) return;
-    const { error, closing, model } = this;
+    const { closing, model } = this;
+    const { error, stopReason } = errorDetail(this.error);
     const status = error && reported === "completed" ? "failed" : reported;
     const hidden = !current.place && this.#shown.length > 0 && (current.compacted || status === "completed");
     const { thread, turn } = hidden ? { thread: this.#item, turn: undefined } : this.place();
     this.#current = this.error = this.closing = undefined;
     for (const step of current.waiting) step({ thread, turn });
     if (hidden) return;
-    if (thread === undefined) this.#report({ type: "turn.end", id: turn, status, error, model });
+    if (thread === undefined) this.#report({ type: "turn.end", id: turn, status, error, stopReason, model });
     else {
       const summary = status === "completed" ? closing : undefined;
-      this.#report({ type: "turn", thread, turn, error, model });
+      this.#report({ type: "turn", thread, turn, error, stopReason, model });
       this.#report({ type: "item", kind: "subagent", id: thread, summary, status, error: error?.message, run: turn });
     }
   }

@@ -3,7 +3,7 @@
 import { fileURLToPath } from "node:url";
 import { fieldsOf, isRecord, listOf, type Row, stringOf } from "@turnwise/core/adapter";
 import { textOf } from "../items.ts";
-import { wordOf } from "../report.ts";
+import { camelCase, wordOf } from "../report.ts";
 import type { WireItem } from "../wire.ts";
 import { readChangeMap, readCompleted, readMessage } from "./rows.ts";
 
@@ -11,8 +11,6 @@ import { readChangeMap, readCompleted, readMessage } from "./rows.ts";
 const REQUEST_MARK = "## My request for Codex:";
 
 export type Recorded = WireItem & Row;
-
-const camel = (name: string): string => name.replace(/_([a-z])/g, (_, letter: string) => letter.toUpperCase());
 
 function typed(text: string): string {
   const mark = text.startsWith("# ") ? text.indexOf(REQUEST_MARK) : -1;
@@ -34,7 +32,7 @@ function changesOf(map: unknown): unknown[] {
 export function agentStatesOf(states: unknown): Row {
   const entries = Object.entries(fieldsOf(states)).map(([id, state]) => {
     const [name, message] = isRecord(state) ? (Object.entries(state)[0] ?? []) : [state];
-    return [id, { status: camel(wordOf(name)), message: typeof message === "string" ? message : null }];
+    return [id, { status: camelCase(wordOf(name)), message: typeof message === "string" ? message : null }];
   });
   return Object.fromEntries(entries);
 }
@@ -51,13 +49,13 @@ function particulars(item: Row): Row {
     case "reasoning":
       return { summary: item.summaryText, content: item.rawContent };
     case "commandExecution":
-      return { cwd: pathOf(item.cwd), status: item.status ?? "completed" };
+      return { cwd: pathOf(item.cwd), status: item.status ?? "completed", durationMs: null };
     case "fileChange":
       return { changes: changesOf(item.changes), status: item.status ?? (item.success === false ? "failed" : null) };
     case "imageView":
       return { path: pathOf(item.path) };
     case "collabAgentToolCall":
-      return { tool: camel(wordOf(item.tool)), agentsStates: agentStatesOf(item.agentsStates) };
+      return { tool: camelCase(wordOf(item.tool)), agentsStates: agentStatesOf(item.agentsStates) };
     case "enteredReviewMode":
     case "exitedReviewMode": {
       const verdict = isRecord(item.reviewOutput) ? item.reviewOutput.overall_explanation : undefined;
@@ -70,7 +68,7 @@ function particulars(item: Row): Row {
 
 function convert(record: Row, type: string, id: string): Recorded {
   const item: Row = {};
-  for (const [key, value] of Object.entries(record)) if (key !== "__proto__") item[camel(key)] = value;
+  for (const [key, value] of Object.entries(record)) if (key !== "__proto__") item[camelCase(key)] = value;
   item.type = type;
   return Object.assign(item, particulars(item), { type, id });
 }
@@ -116,7 +114,7 @@ export function itemOfEvent(event: Row, fallbackId: string): Recorded | undefine
       return convert(event, "subAgentActivity", id);
     case "entered_review_mode":
     case "exited_review_mode":
-      return convert(event, camel(event.type), id);
+      return convert(event, camelCase(event.type), id);
     default:
       return undefined;
   }
