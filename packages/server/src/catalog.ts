@@ -3,9 +3,7 @@ import { noSession } from "./errors.ts";
 import type { Settings } from "./options.ts";
 import { Recordings } from "./recordings.ts";
 import { type SessionSummary, summaryOf } from "./schemas.ts";
-
-/** Where a session is kept: in the store, or among the recordings. */
-export type Shelf = Pick<Store, "get" | "snapshot" | "page" | "item" | "events" | "delete">;
+import type { Shelf } from "./shelf.ts";
 
 /** Every session that the server can show. */
 export class Catalog {

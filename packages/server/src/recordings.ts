@@ -8,10 +8,10 @@ import {
   TurnwiseError,
 } from "@turnwise/core";
 import type { EventsOptions, ListOptions, Page, SessionSummary } from "@turnwise/core/store";
-import type { Shelf } from "./catalog.ts";
 import { noSession, quote } from "./errors.ts";
 import { idFor } from "./idempotency.ts";
 import type { Settings } from "./options.ts";
+import type { Shelf } from "./shelf.ts";
 
 const PREVIEW_LENGTH = 200;
 
