@@ -98,7 +98,7 @@ export class Calls {
     const { id, kind } = call;
     const { status, text } = outcome;
     const subagent = kind === "subagent" ? this.#subagents.byItem(id) : undefined;
-    if (subagent) this.#subagents.settle(subagent, outcome);
+    if (subagent) this.#subagents.finishCall(subagent, outcome);
     else if (kind === "command") this.#finishCommand(call, outcome);
     else if (kind === "tool") this.#finishTool(call, outcome);
     else if (kind !== "handback") {

@@ -100,7 +100,7 @@ export class Conversation {
 }
 
 /** Whether a transcript's row is part of the conversation. Most are bookkeeping. */
-export const isSpoken = ({ type, subtype }: Fields): boolean =>
+export const isConversationRow = ({ type, subtype }: Fields): boolean =>
   type === "assistant" || type === "user" || (type === "system" && subtype === "compact_boundary");
 
 export function hasResults({ message: { content } }: Message): boolean {

@@ -13,7 +13,7 @@ export function failureOf(message: string, name: unknown, status: number | null 
   return { code: name === "rate_limit" || status === 429 ? "rate_limited" : "agent_error", message };
 }
 
-/** An error comes dressed as an assistant message. */
+/** A model's error comes in the form of an assistant message. */
 export function apiFailureOf(row: Message & Fields): Failure | undefined {
   if (!(row.is_api_error_message ?? row.isApiErrorMessage ?? row.error)) return undefined;
   return failureOf(textOf(row.message.content), row.error, numberOf(row.api_error_status ?? row.apiErrorStatus));

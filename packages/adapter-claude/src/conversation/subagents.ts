@@ -134,7 +134,7 @@ export class Subagents {
   }
 
   /** Takes in the result of the call that launched a subagent, which may only acknowledge the launch. */
-  settle(subagent: Subagent, outcome: Outcome): void {
+  finishCall(subagent: Subagent, outcome: Outcome): void {
     const { status, text, data } = outcome;
     const [run] = subagent.runs;
     this.name(subagent, agentIdOf(outcome));

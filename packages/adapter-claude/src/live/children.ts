@@ -1,6 +1,6 @@
 import { LIMITS } from "@turnwise/core";
 import { type DecoderContext, type LineFrame, parseLine, stringOf } from "@turnwise/core/adapter";
-import { type Conversation, isSpoken } from "../conversation/conversation.ts";
+import { type Conversation, isConversationRow } from "../conversation/conversation.ts";
 import type { Lane } from "../conversation/lane.ts";
 import { type EndStatus, statusOfTask } from "../conversation/outcome.ts";
 import { lastRun, type Run, type Subagent } from "../conversation/subagents.ts";
@@ -36,7 +36,7 @@ export class Children {
   /** A `task_started` line: a launch, or more work for a subagent that had finished. */
   start(line: TaskLine, folder = this.folder): { subagent: Subagent; run: Run } {
     const known = this.#children.get(line.task_id);
-    const child = known ?? this.#adopt(line);
+    const child = known ?? this.#register(line);
     const { subagent } = child;
     const { subagents } = this.#conversation;
     const key = runKey(line);
@@ -105,7 +105,7 @@ export class Children {
     if (!row || agentId === undefined) return;
     const child = this.#children.get(agentId);
     if (child && this.#context.folders.length === 0) this.#watch(child, frame.path);
-    if (!isSpoken(row)) return;
+    if (!isConversationRow(row)) return;
     if (child) {
       child.file.push(row);
       return;
@@ -126,7 +126,7 @@ export class Children {
     for (const { file } of this.#children.values()) file.release(true);
   }
 
-  #adopt(line: TaskLine): Child {
+  #register(line: TaskLine): Child {
     const { subagents, calls } = this.#conversation;
     const call = calls.get(line.tool_use_id);
     const launched = subagents.byItem(line.tool_use_id);
@@ -136,9 +136,9 @@ export class Children {
     const woken = !launched && (call?.name === "SendMessage" || (!call && line.prompt === undefined));
     const since = woken ? (timeOf(call?.timestamp ?? line.written_at) ?? Number.POSITIVE_INFINITY) : undefined;
     const child = { subagent, file: new ChildFile(this.#conversation, subagent, since), paths: new Set<string>() };
-    const adopted = { ...child, runs: new Map<string, Run>() };
-    this.#children.set(line.task_id, adopted);
-    return adopted;
+    const registered = { ...child, runs: new Map<string, Run>() };
+    this.#children.set(line.task_id, registered);
+    return registered;
   }
 
   /** A subagent that no `Agent` call of this process started: a skill's, a workflow's, or an earlier process's. */

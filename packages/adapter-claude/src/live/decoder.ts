@@ -28,7 +28,7 @@ import { Controls } from "./controls.ts";
 import { deltaOf, isSilent } from "./deltas.ts";
 import { Info } from "./info.ts";
 import { ASIDE, userMessage } from "./lines.ts";
-import { NOISE, noticeOf } from "./notices.ts";
+import { IGNORED, noticeOf } from "./notices.ts";
 import { subagentFolder } from "./paths.ts";
 import { Requests } from "./requests.ts";
 import { Root } from "./root.ts";
@@ -182,7 +182,7 @@ export class ClaudeDecoder implements Decoder {
     switch (line.subtype) {
       case "status":
         this.#info.set("mode", stringOf(line.permissionMode));
-        if (!isChilds(line)) this.#root.status(line);
+        if (!isFromSubagent(line)) this.#root.status(line);
         break;
       case "thinking_tokens":
         return;
@@ -231,7 +231,7 @@ export class ClaudeDecoder implements Decoder {
   }
 
   #assistant(row: Message): void {
-    if (!isChilds(row)) {
+    if (!isFromSubagent(row)) {
       this.#root.assistant(row);
       return;
     }
@@ -248,11 +248,11 @@ export class ClaudeDecoder implements Decoder {
 
   #user(row: Message): void {
     if (!hasResults(row)) {
-      if (!isChilds(row)) this.#root.user(row);
+      if (!isFromSubagent(row)) this.#root.user(row);
       return;
     }
     for (const [call, outcome] of this.#conversation.results(row)) {
-      this.#requests.settled(call.id, outcome.status);
+      this.#requests.callEnded(call.id, outcome.status);
       this.#tasks.launched(outcome);
       this.#conversation.calls.finish(call, outcome);
     }
@@ -274,7 +274,7 @@ export class ClaudeDecoder implements Decoder {
 
   #notice(line: Fields): void {
     const code = labelOf(line.subtype);
-    if (NOISE.has(code)) return;
+    if (IGNORED.has(code)) return;
     const notice = noticeOf(line);
     if (!notice) {
       if (code !== "hook_response") this.#unknown(`system/${code}`);
@@ -287,7 +287,7 @@ export class ClaudeDecoder implements Decoder {
   }
 
   #unknown(type: unknown): void {
-    if (NOISE.has(labelOf(type))) return;
+    if (IGNORED.has(labelOf(type))) return;
     this.#context.report({ type: "diagnostic", code: "unknown_message", message: `unknown message: ${labelOf(type)}` });
   }
 
@@ -300,4 +300,4 @@ export class ClaudeDecoder implements Decoder {
   }
 }
 
-const isChilds = (line: Fields): boolean => Boolean(line.parent_tool_use_id ?? line.agent_id);
+const isFromSubagent = (line: Fields): boolean => Boolean(line.parent_tool_use_id ?? line.agent_id);

@@ -2,8 +2,8 @@ import { stringOf } from "@turnwise/core/adapter";
 import type { Level } from "../conversation/conversation.ts";
 import { type Fields, labelOf } from "../values.ts";
 
-/** Lines that say nothing that the model has room for, or that other lines say too. */
-export const NOISE = new Set([
+/** Lines whose content has no field in the model, or comes in other lines too. */
+export const IGNORED = new Set([
   "active_goal",
   "auth_status",
   "bridge_state",

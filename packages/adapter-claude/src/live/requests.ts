@@ -59,8 +59,8 @@ export class Requests {
     this.#close(wireId, "cancelled");
   }
 
-  /** A call has its result, so someone else has settled its request. */
-  settled(call: string, status: EndStatus): void {
+  /** A call has its result, so someone else has answered its request. */
+  callEnded(call: string, status: EndStatus): void {
     for (const { wireId, ask } of this.#pending.values()) {
       if (ask.request.item !== call) continue;
       this.#close(wireId, status === "declined" ? "denied" : status === "interrupted" ? "cancelled" : "allowed");

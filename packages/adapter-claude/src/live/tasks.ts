@@ -62,7 +62,7 @@ export class Tasks {
     const task: Task = { id: line.task_id, key, owner, call: child ? undefined : call, child, fetches: 0 };
     this.#tasks.set(task.id, task);
     this.#running.set(task.id, task);
-    if (child && child.run.index > 0) this.#turns.arrived();
+    if (child && child.run.index > 0) this.#turns.subagentWoke();
     // A command that is merely slow gets a task too.
     if (line.is_backgrounded ?? task.call?.kind === "tool") this.#background(task, line.ambient === true);
   }
@@ -86,7 +86,7 @@ export class Tasks {
 
   notified(line: TaskLine): void {
     if (!this.#tasks.has(line.task_id)) {
-      this.#stray(line);
+      this.#unknownTask(line);
       return;
     }
     const task = this.#current(line);
@@ -198,7 +198,7 @@ export class Tasks {
   }
 
   /** A notification of a task whose start was not seen: most often one that an earlier process left unfinished. */
-  #stray(line: TaskLine): void {
+  #unknownTask(line: TaskLine): void {
     const call = this.#conversation.calls.get(line.tool_use_id);
     if (call) {
       this.started(line);

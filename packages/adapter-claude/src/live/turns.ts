@@ -115,8 +115,8 @@ export class Turns {
     this.#report({ type: "due", withinMs: WAKE_MS });
   }
 
-  /** What was expected has begun, in a subagent. */
-  arrived(): void {
+  /** The work that was due has begun, in a subagent. */
+  subagentWoke(): void {
     if (this.#wakes === 0) this.#report({ type: "due", withinMs: 0 });
   }
 

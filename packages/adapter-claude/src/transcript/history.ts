@@ -53,7 +53,7 @@ export class History {
     else if (hasResults(message)) {
       date(this.#report, row);
       await this.#work.results(message);
-      this.#reach(row, "interrupted", true);
+      this.#advance(row, "interrupted", true);
     } else await this.#user(message);
   }
 
@@ -75,7 +75,7 @@ export class History {
     date(this.#report, row);
     turn.error = this.#work.assistant(row, {});
     const answered = !hasCalls(row) && (textOf(content) !== "" || row.message.stop_reason === "end_turn");
-    this.#reach(row, turn.error ? "failed" : answered ? "completed" : "interrupted", false);
+    this.#advance(row, turn.error ? "failed" : answered ? "completed" : "interrupted", false);
     const cut = answered && !turn.error && content.length === 1 && row.message.stop_reason !== "end_turn";
     if (cut && row.uuid) turn.partial = row.uuid;
     if (!model || model === SYNTHETIC || model === turn.model) return;
@@ -102,7 +102,7 @@ export class History {
     else if (isInterruption(text)) {
       if (!this.#turn && this.#cause) this.#answer(row);
       if (this.#turn?.partial) this.#report({ type: "item.end", id: this.#turn.partial, status: "interrupted" });
-      this.#reach(row, "interrupted", false);
+      this.#advance(row, "interrupted", false);
     } else if (notification !== undefined || (origin !== undefined && origin !== "human")) {
       if (!this.#turn?.busy) await this.#expect({ id, timestamp: row.timestamp });
       date(this.#report, row);
@@ -125,7 +125,7 @@ export class History {
     const id = this.#conversation.idOf(row);
     const text = stringOf(row.content) ?? "";
     if (row.subtype === "turn_duration") {
-      if (this.#turn) this.#reach(row, this.#turn.busy ? "completed" : this.#turn.status, false);
+      if (this.#turn) this.#advance(row, this.#turn.busy ? "completed" : this.#turn.status, false);
       await this.endTurn();
     } else if (row.subtype === "compact_boundary") {
       date(this.#report, row);
@@ -162,7 +162,7 @@ export class History {
     if (this.#turn?.delegated) {
       date(this.#report, row);
       if (output) this.#report({ type: "item", kind: "assistant", id, text: output, status: "completed" });
-      this.#reach(row, "completed", false);
+      this.#advance(row, "completed", false);
       return true;
     }
     if (output === "" || command?.startsWith("/compact")) return true;
@@ -214,7 +214,7 @@ export class History {
     this.#report({ type: "prompt.taken", id });
   }
 
-  #reach({ timestamp }: Row, status: OpenTurn["status"], busy: boolean): void {
+  #advance({ timestamp }: Row, status: OpenTurn["status"], busy: boolean): void {
     if (this.#turn)
       Object.assign(this.#turn, { status, busy, partial: undefined, delegated: false, last: { timestamp } });
   }

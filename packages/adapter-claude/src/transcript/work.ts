@@ -1,7 +1,7 @@
 import { type Failure, LIMITS } from "@turnwise/core";
 import { fieldsOf, type ImportContext, type Row, stringOf } from "@turnwise/core/adapter";
 import type { Call } from "../conversation/calls.ts";
-import { type Conversation, hasResults, isSpoken } from "../conversation/conversation.ts";
+import { type Conversation, hasResults, isConversationRow } from "../conversation/conversation.ts";
 import type { Lane } from "../conversation/lane.ts";
 import { type EndStatus, isInterruption, statusOfTask } from "../conversation/outcome.ts";
 import { reportSummaryCode } from "../conversation/shell.ts";
@@ -118,7 +118,7 @@ export class Work {
   /** Reads the subagent that answered a slash command in the root's place, if one did. */
   async delegated(command: string, promptId: unknown): Promise<void> {
     const agentId = await this.#files.ofPrompt(promptId);
-    if (agentId !== undefined) await this.#uncalled(agentId, {}, { description: command, background: false });
+    if (agentId !== undefined) await this.#readUncalled(agentId, {}, { description: command, background: false });
   }
 
   /** Reads the subagents of a thread's calls that never got a result. */
@@ -169,16 +169,16 @@ export class Work {
     const woken = subagents.byAgentId(stringOf(data.resumedAgentId));
     if (woken) await this.#rerun(this.#cursor(woken), message);
     else if (call.name === "Skill" && typeof data.agentId === "string") {
-      await this.#uncalled(data.agentId, lane, { description: `/${labelOf(data.commandName)}`, background: false });
+      await this.#readUncalled(data.agentId, lane, { description: `/${labelOf(data.commandName)}`, background: false });
     } else if (call.name === "Workflow" && typeof data.runId === "string") {
       for (const { agentId, meta } of await this.#files.ofWorkflow(data.runId)) {
-        await this.#uncalled(agentId, lane, { description: stringOf(meta?.description), background: true });
+        await this.#readUncalled(agentId, lane, { description: stringOf(meta?.description), background: true });
       }
     }
   }
 
   /** Reads a subagent that has no `Agent` call, and so no result that tells of its end. */
-  async #uncalled(agentId: string, lane: Lane, launch: Launch): Promise<void> {
+  async #readUncalled(agentId: string, lane: Lane, launch: Launch): Promise<void> {
     const { subagents } = this.#conversation;
     if (subagents.byAgentId(agentId)) return;
     this.#conclude(await this.#open(subagents.launch(`agent:${agentId}`, lane, launch), agentId));
@@ -222,7 +222,7 @@ export class Work {
     const conversation = this.#conversation;
     const notification = notificationOf(row);
     if (notification !== undefined) return this.notified(notification, row);
-    if (!isSpoken(row)) return;
+    if (!isConversationRow(row)) return;
     const run = lastRun(cursor.subagent);
     const lane = { thread: run.thread, turn: run.turn };
     cursor.last = { timestamp: row.timestamp };
