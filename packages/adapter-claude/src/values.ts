@@ -32,3 +32,9 @@ export function tagged(text: string, name: string, greedy = false): string | und
   const end = greedy ? text.lastIndexOf(`</${name}>`) : text.indexOf(`</${name}>`, start);
   return end < start ? undefined : text.slice(start, end);
 }
+
+/** A time in milliseconds since the epoch as an ISO date, if it is one. */
+export function dateOf(time: unknown): string | undefined {
+  const date = new Date(typeof time === "number" ? time : Number.NaN);
+  return Number.isNaN(date.getTime()) ? undefined : date.toISOString();
+}

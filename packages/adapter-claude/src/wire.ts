@@ -6,13 +6,16 @@ const text = z.string().nullish();
 const flag = z.boolean().nullish();
 const count = z.number().nullish();
 
-const usage = z.looseObject({
+const tokens = z.looseObject({
   input_tokens: count,
   output_tokens: count,
   cache_read_input_tokens: count,
   cache_creation_input_tokens: count,
   output_tokens_details: z.looseObject({ thinking_tokens: count }).nullish(),
 });
+export type Tokens = z.input<typeof tokens>;
+
+const usage = tokens.extend({ iterations: z.array(tokens.extend({ type: text, model: text })).nullish() });
 export type WireUsage = z.input<typeof usage>;
 export const readUsage = wire(usage);
 
@@ -43,7 +46,7 @@ const message = z.looseObject({
 export type Message = z.input<typeof message>;
 export const readMessage = wire(message);
 
-export const readLifecycle = wire(z.looseObject({ command_uuid: z.string(), state: z.string() }));
+export const readLifecycle = wire(z.looseObject({ command_uuid: z.string(), state: z.string(), session_id: text }));
 
 const init = z.looseObject({
   session_id: text,
@@ -59,6 +62,13 @@ const init = z.looseObject({
 export type Init = z.input<typeof init>;
 export const readInit = wire(init);
 
+const modelTokens = z.looseObject({
+  inputTokens: count,
+  outputTokens: count,
+  cacheReadInputTokens: count,
+  cacheCreationInputTokens: count,
+});
+
 const result = z.looseObject({
   subtype: text,
   is_error: flag,
@@ -71,6 +81,7 @@ const result = z.looseObject({
   total_cost_usd: count,
   usage: usage.nullish(),
   modelUsage: z.record(z.string(), z.looseObject({ contextWindow: count })).nullish(),
+  model_usage_since_last_result: z.record(z.string(), modelTokens).nullish(),
 });
 export type Result = z.input<typeof result>;
 export const readResult = wire(result);
@@ -134,6 +145,8 @@ export type PermissionUpdate = z.input<typeof permissionUpdate>;
 const permission = z.looseObject({
   tool_name: z.string(),
   display_name: text,
+  title: text,
+  mcp_server: z.looseObject({ name: text, source: text }).nullish(),
   input: z.looseObject({}),
   tool_use_id: text,
   agent_id: text,
@@ -141,6 +154,19 @@ const permission = z.looseObject({
 });
 export type Permission = z.input<typeof permission>;
 export const readPermission = wire(permission);
+
+export const readToolHook = wire(
+  z.looseObject({
+    input: z.looseObject({
+      tool_name: z.string(),
+      tool_input: z.looseObject({}),
+      tool_use_id: z.string(),
+      agent_id: text,
+      cwd: text,
+      permission_mode: text,
+    }),
+  }),
+);
 
 export const readQuestions = wire(
   z.looseObject({
@@ -168,6 +194,10 @@ const handshake = z.looseObject({
   claude_code_version: text,
   current_permission_mode: text,
   capabilities: z.array(z.string()).nullish(),
+  hooks_applied: flag,
+  account: z
+    .looseObject({ tokenSource: text, apiKeySource: text, apiProvider: text, subscriptionType: text })
+    .nullish(),
   commands: z.array(z.looseObject({ name: z.string(), description: text, argumentHint: text })).nullish(),
   models: z
     .array(
@@ -183,8 +213,16 @@ const handshake = z.looseObject({
 export type Handshake = z.input<typeof handshake>;
 export const readHandshake = wire(handshake);
 
+const window = z.looseObject({ status: text, utilization: count, resetsAt: count });
+/** One rate limit. `utilization` is a fraction, and `resetsAt` is in seconds. */
+export type RateWindow = z.input<typeof window>;
 export const readRateLimit = wire(
-  z.looseObject({ rate_limit_info: z.looseObject({ rateLimitType: text, utilization: count, resetsAt: count }) }),
+  z.looseObject({
+    rate_limit_info: window.extend({
+      rateLimitType: text,
+      unifiedWindows: z.record(z.string(), window.nullish()).nullish(),
+    }),
+  }),
 );
 
 export const hunksSchema = z.array(

@@ -1,35 +1,12 @@
 import { stringOf } from "@turnwise/core/adapter";
-import type { Fields, Report } from "../values.ts";
+import { dateOf, type Fields, type Report } from "../values.ts";
 import { appliedChanges, proposedChanges } from "./edits.ts";
 import { type Lane, place } from "./lane.ts";
 import { type EndStatus, type Outcome, statusOfTask } from "./outcome.ts";
 import { TaskList, todoSteps } from "./plans.ts";
 import { isOutput, pollOf, reportShellResult } from "./shell.ts";
 import { launchOf, type Subagents } from "./subagents.ts";
-
-export type CallKind = "command" | "fileChange" | "subagent" | "plan" | "tool" | "handback";
-
-const KINDS = new Map<string, CallKind>([
-  ["Bash", "command"],
-  ["PowerShell", "command"],
-  ["Write", "fileChange"],
-  ["Edit", "fileChange"],
-  ["MultiEdit", "fileChange"],
-  ["NotebookEdit", "fileChange"],
-  ["Agent", "subagent"],
-  ["Task", "subagent"],
-  ["TodoWrite", "plan"],
-  ["TaskCreate", "plan"],
-  ["TaskUpdate", "plan"],
-  ["ExitPlanMode", "plan"],
-  ["SubagentHandback", "handback"],
-]);
-const MCP_TOOL = /^mcp__(.+?)__(.+)$/s;
-/** The input that best says what a call is about, in order of preference. */
-const TITLES = ["file_path", "pattern", "url", "query", "skill", "description", "summary"];
-
-export const kindOf = (name: string): CallKind => KINDS.get(name) ?? "tool";
-export const titleOf = (input: Fields): string | undefined => TITLES.map((key) => stringOf(input[key])).find(Boolean);
+import { accessOf, askedOf, type CallKind, kindOf, namesOf, titleOf } from "./tools.ts";
 
 export interface Call {
   readonly id: string;
@@ -43,14 +20,29 @@ export interface Call {
   input: Fields | undefined;
   /** The call runs on after its result. */
   background: boolean;
+  /** Its result only said that it runs on. */
+  detached?: boolean;
+  /** The host allowed it, so the item shows the input that it runs with. */
+  allowed?: boolean;
+}
+
+/** What is learned of a call before it runs, beside its input. */
+export interface Circumstances {
+  /** The shell's folder. */
+  cwd?: string;
+  /** The text of the file that it overwrites. */
+  oldText?: string;
 }
 
 /** Tool calls and their results, as items. A subagent's come twice, once on each feed. */
 export class Calls {
+  /** A policy judges the calls, so a `Monitor` that runs a shell command must be a command to it. */
+  judged = false;
   readonly #report: Report;
   readonly #subagents: Subagents;
   readonly #calls = new Map<string, Call>();
   readonly #byTask = new Map<string, Call>();
+  readonly #circumstances = new Map<string, Circumstances>();
   readonly #list = new TaskList();
 
   constructor(report: Report, subagents: Subagents) {
@@ -68,7 +60,7 @@ export class Calls {
   }
 
   begin(id: string, name: string, input: Fields, lane: Lane, timestamp: string | null | undefined): void {
-    const kind = kindOf(name);
+    const kind = this.judged && name === "Monitor" && typeof input.command === "string" ? "command" : kindOf(name);
     if (this.#calls.has(id)) {
       if (kind !== "handback") place(lane, id);
       return;
@@ -80,10 +72,17 @@ export class Calls {
     else this.#describe(call, input, place(lane, id));
   }
 
-  /** The host allowed the call with another input. */
-  revise(id: string | null | undefined, input: Fields): void {
+  /** Adds to what a call's item shows, the next time that it is begun or revised. */
+  note(id: string, circumstances: Circumstances): void {
+    this.#circumstances.set(id, { ...this.#circumstances.get(id), ...circumstances });
+  }
+
+  /** Shows the input that the call has after Claude Code's hooks, or with `allowed`, after the host's answer. */
+  revise(id: string | null | undefined, input: Fields, allowed = false): void {
     const call = this.get(id);
-    if (!call?.input || call.kind === "subagent") return;
+    if (!call?.input) return;
+    call.allowed = allowed;
+    if (call.kind === "subagent") return;
     call.input = input;
     this.#describe(call, input, {});
   }
@@ -97,17 +96,20 @@ export class Calls {
   finish(call: Call, outcome: Outcome): void {
     const { id, kind } = call;
     const { status, text } = outcome;
+    if (outcome.inputChanged && !call.allowed && kind !== "handback") {
+      this.#report({ type: "item", kind, id, inputChanged: true });
+    }
     const subagent = kind === "subagent" ? this.#subagents.byItem(id) : undefined;
     if (subagent) this.#subagents.finishCall(subagent, outcome);
     else if (kind === "command") this.#finishCommand(call, outcome);
     else if (kind === "tool") this.#finishTool(call, outcome);
     else if (kind !== "handback") {
-      const changes = kind === "fileChange" ? appliedChanges(call.name, call.input, outcome) : undefined;
-      if (changes) this.#report({ type: "item", kind: "fileChange", id, changes });
+      if (kind === "fileChange") this.#finishChange(call, outcome);
       if (kind === "plan" && status === "completed") this.#finishPlan(call, outcome);
       this.end(id, status, text);
     }
     call.input = undefined;
+    this.#circumstances.delete(id);
   }
 
   /** Claude Code never reports a call that it gave up as if it had finished, so a success always stands. */
@@ -117,19 +119,22 @@ export class Calls {
   }
 
   #describe({ id, name, kind }: Call, input: Fields, { thread, turn, after }: Lane): void {
+    const known = this.#circumstances.get(id);
     if (kind === "command") {
       const command = stringOf(input.command) ?? "";
       const description = stringOf(input.description);
       const background = input.run_in_background === true || undefined;
-      this.#report({ type: "item", kind, id, thread, turn, after, command, description, background });
+      this.#report({ type: "item", kind, id, thread, turn, after, command, description, background, cwd: known?.cwd });
     } else if (kind === "fileChange") {
-      this.#report({ type: "item", kind, id, thread, turn, after, changes: proposedChanges(name, input) });
+      const changes = proposedChanges(name, input, known?.oldText);
+      this.#report({ type: "item", kind, id, thread, turn, after, changes });
     } else if (kind === "plan") {
       const steps = name.startsWith("Task") ? this.#list.steps : todoSteps(input);
       this.#report({ type: "item", kind, id, thread, turn, after, steps, text: stringOf(input.plan) });
     } else if (kind === "tool") {
-      const [, server, tool = name] = MCP_TOOL.exec(name) ?? [];
-      this.#report({ type: "item", kind, id, thread, turn, after, name: tool, server, title: titleOf(input), input });
+      const fields = { ...namesOf(name), ...accessOf(name, input, known?.cwd), title: titleOf(input), input };
+      const questions = name === "AskUserQuestion" ? askedOf(input, input.answers) : undefined;
+      this.#report({ type: "item", kind, id, thread, turn, after, ...fields, questions });
     }
   }
 
@@ -139,8 +144,19 @@ export class Calls {
     if (subagent && run) this.#subagents.summarize(subagent, run, "handback", stringOf(input.message));
   }
 
+  #finishChange({ id, name, input }: Call, outcome: Outcome): void {
+    const changes = appliedChanges(name, input, outcome, this.#circumstances.get(id)?.oldText);
+    const staged = outcome.data?.staged === true || undefined;
+    if (changes || staged) this.#report({ type: "item", kind: "fileChange", id, changes, staged });
+  }
+
   #finishCommand(call: Call, outcome: Outcome): void {
     const { status, text, data } = outcome;
+    if (call.name === "Monitor" && status === "completed") {
+      this.#followTask(call, data);
+      if (!call.background) this.end(call.id, status);
+      return;
+    }
     const task = reportShellResult(this.#report, call.id, outcome);
     if (task === undefined) {
       this.end(call.id, data?.interrupted ? "interrupted" : status, isOutput(outcome) ? undefined : text);
@@ -151,24 +167,40 @@ export class Calls {
     if (data) this.moveToBackground(call);
   }
 
-  #finishTool(call: Call, { status, text, data }: Outcome): void {
-    const { id, name } = call;
+  #finishTool(call: Call, { status, text, data, images, citations }: Outcome): void {
+    const { id, name, input } = call;
     if (status !== "completed") {
       this.end(id, status, text);
       return;
     }
-    this.#report({ type: "item", kind: "tool", id, output: text });
-    const task = name === "Monitor" || data?.status === "async_launched" ? stringOf(data?.taskId) : undefined;
-    if (task !== undefined) {
-      this.#byTask.set(task, call);
-      this.moveToBackground(call, data?.persistent === true || undefined);
+    if (data?.detachedToolCall === true) {
+      // Its result goes to the model in a later turn, and may never come on stdout.
+      call.detached = true;
+      this.moveToBackground(call, true);
+      return;
     }
-    if (!call.background) this.end(id, status);
-    if (data && call.input) this.#followUp(name, data);
+    const questions = name === "AskUserQuestion" && input && data ? askedOf(input, data.answers) : undefined;
+    this.#report({ type: "item", kind: "tool", id, output: text, images, citations, questions });
+    if (name === "Monitor" || data?.status === "async_launched") this.#followTask(call, data);
+    if (!call.background || call.detached) this.end(id, status);
+    if (data && input) this.#followUp(call, data);
+  }
+
+  #followTask(call: Call, data: Fields | undefined): void {
+    const task = stringOf(data?.taskId);
+    if (task === undefined) return;
+    this.#byTask.set(task, call);
+    this.moveToBackground(call, data?.persistent === true || undefined);
   }
 
   /** Some tools tell of other items. */
-  #followUp(name: string, data: Fields): void {
+  #followUp({ id, name, thread, turn }: Call, data: Fields): void {
+    const schedules = (name === "ScheduleWakeup" || name === "CronCreate") && !data.stopped;
+    const wakeUp = schedules ? dateOf((data.scheduledFor ?? data.nextFireAt) || undefined) : undefined;
+    if (wakeUp) {
+      const notice = { level: "info", code: "wake_up", text: `The agent will start a turn at ${wakeUp}.` } as const;
+      this.#report({ type: "item", kind: "notice", id: `${id}:wake-up`, thread, turn, ...notice });
+    }
     if (name === "TaskList") this.#list.replace(data.tasks);
     const skill = name === "Skill" ? this.#subagents.byAgentId(stringOf(data.agentId)) : undefined;
     if (skill) this.#subagents.summarize(skill, skill.runs[0], "result", stringOf(data.result));

@@ -10,11 +10,17 @@ const asLines = (value: unknown): string => {
   return text === "" || text.endsWith("\n") ? text : `${text}\n`;
 };
 
-/** The change that a call asks for. An edit's line numbers count from the replaced text until its result comes. */
-export function proposedChanges(name: string, input: Fields): FileChange[] {
+/**
+ * The change that a call asks for. An edit's line numbers count from the replaced text until its result comes.
+ * `oldText` is the file that a `Write` replaces, where that is known.
+ */
+export function proposedChanges(name: string, input: Fields, oldText?: string): FileChange[] {
   const path = stringOf(input.file_path ?? input.notebook_path);
   if (path === undefined) return [];
-  if (name === "Write") return [{ path, diff: diffOfTexts(path, "", stringOf(input.content) ?? "") }];
+  if (name === "Write") {
+    const diff = diffOfTexts(path, oldText ?? "", stringOf(input.content) ?? "");
+    return [oldText === undefined ? { path, diff } : { path, operation: "update", diff }];
+  }
   if (name === "NotebookEdit") return [{ path, operation: "update" }];
   const edits = name === "MultiEdit" ? recordsOf(input.edits) : [input];
   const before = edits.map((edit) => asLines(edit.old_string)).join("");
@@ -23,11 +29,16 @@ export function proposedChanges(name: string, input: Fields): FileChange[] {
 }
 
 /** The change that was made, where the result tells more than the call did. */
-export function appliedChanges(name: string, input: Fields | undefined, outcome: Outcome): FileChange[] | undefined {
+export function appliedChanges(
+  name: string,
+  input: Fields | undefined,
+  outcome: Outcome,
+  oldText?: string,
+): FileChange[] | undefined {
   if (outcome.data) return structuredChanges(outcome.data);
   if (name !== "Write" || !input || outcome.status !== "completed") return undefined;
   const operation = outcome.text.startsWith("File created") ? "add" : "update";
-  return proposedChanges(name, input).map((change) => ({ ...change, operation }));
+  return proposedChanges(name, input, oldText).map((change) => ({ ...change, operation }));
 }
 
 function structuredChanges(data: Fields): FileChange[] | undefined {

@@ -1,6 +1,8 @@
+import type { Citation, ImagePart } from "@turnwise/core";
 import { fieldsOf, isRecord, stringOf } from "@turnwise/core/adapter";
-import { type Fields, recordsOf, tagged, textOf } from "../values.ts";
+import { type Fields, recordsOf, tagged } from "../values.ts";
 import type { Block, Message } from "../wire.ts";
+import { citationsOf, imagesOf, resultTextOf } from "./content.ts";
 
 export type EndStatus = "completed" | "failed" | "declined" | "interrupted";
 
@@ -13,6 +15,10 @@ export interface Outcome {
   data: Fields | undefined;
   /** Before version 2, a failed command's result is its output, with nothing that says so. */
   unlabelled: boolean;
+  images?: ImagePart[];
+  citations?: Citation[];
+  /** The call ran with other input than the model gave. */
+  inputChanged?: boolean;
 }
 
 /** How Claude Code classifies a call that didn't run to its end. Any other value tells nothing. */
@@ -36,13 +42,34 @@ export const isInterruption = (text: string): boolean => text.startsWith(INTERRU
 export function outcomeOf(tool: string, block: Block, row: Message): Outcome {
   const meta = fieldsOf(recordsOf(row.tool_result_meta).find((each) => each.id === block.tool_use_id));
   const data = row.tool_use_result ?? row.toolUseResult;
-  const text = withoutNotes(textOf(block.content), meta.for_claude ?? row.toolResultForClaude);
+  const text = withoutNotes(resultTextOf(block.content), meta.for_claude ?? row.toolResultForClaude);
   const unusable = block.is_error === true && text.startsWith("<tool_use_error>");
   return {
     status: statusOf(block, tool.startsWith("mcp__") ? "" : text, meta, row),
     text: unusable ? (tagged(text, "tool_use_error", true) ?? text) : text,
     data: isRecord(data) ? data : undefined,
     unlabelled: block.is_error === true && !unusable && /^[01]\./.test(stringOf(row.version) ?? ""),
+    images: imagesOf(block.content),
+    citations: tool === "WebSearch" ? hitsOf(fieldsOf(data)) : undefined,
+    inputChanged: (meta.input_changed ?? row.toolInputChanged) === true,
+  };
+}
+
+const hitsOf = ({ results }: Fields): Citation[] | undefined =>
+  citationsOf(recordsOf(results).flatMap(({ content }) => recordsOf(content)));
+
+/** The result of a tool that the API ran itself, which comes within the model's message. */
+export function serverOutcomeOf({ content, is_error: isError }: Block): Outcome {
+  const { type, error_code: code } = fieldsOf(content);
+  const failed = isError === true || stringOf(type)?.endsWith("_error") === true;
+  const reason = failed ? stringOf(code) : undefined;
+  return {
+    status: failed ? "failed" : "completed",
+    text: type === "advisor_redacted_result" ? "" : (reason ?? resultTextOf(content)),
+    data: undefined,
+    unlabelled: false,
+    images: imagesOf(content),
+    citations: citationsOf(isRecord(content) ? [content] : content),
   };
 }
 

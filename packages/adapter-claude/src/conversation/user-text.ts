@@ -1,10 +1,12 @@
 /** Most `user` rows are not prompts. These tell what the others are. */
 
 import type { ImagePart } from "@turnwise/core";
-import { fieldsOf, stringOf } from "@turnwise/core/adapter";
-import { recordsOf, tagged, textOf } from "../values.ts";
+import { tagged, textOf } from "../values.ts";
+import { imagesOf } from "./content.ts";
 
 const PREAMBLE = /^This session is being continued.*\n+(?:<system-reminder>[\s\S]*?<\/system-reminder>)?/;
+/** What an editor, or Claude Code itself, puts before the words that a person typed. */
+const ADDED = /\s*<(ide_\w+|system-reminder|terminal|browser|browser_instruction)(?: [^>]*)?>[\s\S]*?<\/\1>\s*/y;
 
 /** A slash command as it was typed. */
 export function slashCommandOf(text: string): string | undefined {
@@ -33,11 +35,13 @@ export function taskOf(text: string): string {
 
 /** A prompt's text and images. */
 export function promptOf(content: unknown): { text: string; attachments?: ImagePart[] } {
-  const attachments = recordsOf(content).flatMap((block): ImagePart[] => {
-    const source = fieldsOf(block.source);
-    const mediaType = stringOf(source.media_type);
-    const data = stringOf(source.data);
-    return block.type === "image" && mediaType && data ? [{ type: "image", mediaType, data }] : [];
-  });
-  return attachments.length > 0 ? { text: textOf(content), attachments } : { text: textOf(content) };
+  const attachments = imagesOf(content);
+  return attachments ? { text: textOf(content), attachments } : { text: textOf(content) };
+}
+
+/** What a person typed, out of a prompt in a transcript. */
+export function typedIn(text: string): string {
+  let start = 0;
+  for (ADDED.lastIndex = 0; ADDED.test(text); ) start = ADDED.lastIndex;
+  return text.slice(start);
 }

@@ -4,13 +4,15 @@ import {
   type CommandOf,
   contentOfForm,
   type FactOf,
+  fieldsOf,
   isRecord,
   questionsOfForm,
   stringOf,
 } from "@turnwise/core/adapter";
-import { kindOf, titleOf } from "../conversation/calls.ts";
+import { stripColours } from "@turnwise/core/kit";
 import { proposedChanges } from "../conversation/edits.ts";
-import type { Fields } from "../values.ts";
+import { kindOf, namesOf, titleOf } from "../conversation/tools.ts";
+import { type Fields, labelOf } from "../values.ts";
 import { type Permission, type PermissionUpdate, readElicitation, readPermission, readQuestions } from "../wire.ts";
 
 const ALLOW: RequestOption = { id: "allow", kind: "allow", label: "Allow" };
@@ -25,15 +27,26 @@ export interface Ask {
   respond(answer: CommandOf<"answer">): Fields;
 }
 
-/** `undefined` for a kind of request that can't be put to the app. */
-export function askOf(request: Fields): Ask | undefined {
+/** `undefined` for a kind of request that can't be put to the app. `oldText` is the file that the call overwrites. */
+export function askOf(request: Fields, oldText?: string): Ask | undefined {
   if (request.subtype === "elicitation") return elicitation(request);
   if (request.subtype !== "can_use_tool") return undefined;
   const permission = readPermission(request);
-  return permission.tool_name === "AskUserQuestion" ? question(permission) : approval(permission);
+  return permission.tool_name === "AskUserQuestion" ? question(permission) : approval(permission, oldText);
 }
 
-function approval(permission: Permission): Ask {
+/** Whether Claude Code, or an `ask` rule in its settings, wants a person to decide. */
+export function needsPerson(permission: Permission): boolean {
+  return (
+    permission.requires_user_interaction === true ||
+    permission.auto_mode_unchecked === true ||
+    permission.classifier_approvable === false ||
+    permission.decision_reason_type === "rule" ||
+    isRecord(permission.matched_ask_rule)
+  );
+}
+
+function approval(permission: Permission, oldText: string | undefined): Ask {
   const { input, tool_use_id: item, agent_id: agentId } = permission;
   const standing = standingPermissions(permission);
   const always = {
@@ -43,7 +56,17 @@ function approval(permission: Permission): Ask {
   } as const;
   const options = standing.length > 0 ? [ALLOW, always, DENY] : [ALLOW, DENY];
   return {
-    request: { kind: "approval", item: item ?? undefined, ...wordingOf(permission), input, options },
+    request: {
+      kind: "approval",
+      item: item ?? undefined,
+      ...wordingOf(permission, oldText),
+      input,
+      options,
+      server: permission.mcp_server?.name ?? namesOf(permission.tool_name).server,
+      needsPerson: needsPerson(permission) || undefined,
+      defaultDeny: permission.default_to_no === true || undefined,
+      nonBlocking: permission.non_blocking === true || undefined,
+    },
     agentId,
     respond({ option, message, updatedInput = input }) {
       if (option.kind === "deny") return { behavior: "deny", message: message || "The user denied this action." };
@@ -79,8 +102,8 @@ function elicitation(request: Fields): Ask {
   return {
     request:
       questions.length > 0
-        ? { kind: "question", title, detail, questions, options: [ANSWER, SKIP] }
-        : { kind: "approval", title, detail, options: [ALLOW, DENY] },
+        ? { kind: "question", title, detail, server, questions, options: [ANSWER, SKIP] }
+        : { kind: "approval", title, detail, server, options: [ALLOW, DENY] },
     respond({ option, answers = {} }) {
       if (option.kind === "deny") return { action: "decline" };
       return { action: "accept", ...(form && { content: contentOfForm(form, answers) }) };
@@ -99,17 +122,30 @@ function questionsOf(input: Fields): Question[] {
   }));
 }
 
-function wordingOf(permission: Permission): { title: string; detail: string | undefined } {
-  const { tool_name: name, input } = permission;
+function wordingOf(permission: Permission, oldText: string | undefined): { title: string; detail: string | undefined } {
+  const { tool_name: name, input, title } = permission;
   const kind = kindOf(name);
-  const reason = stringOf(permission.decision_reason);
-  if (kind === "command")
-    return { title: stringOf(input.command) ?? name, detail: reason ?? stringOf(input.description) };
-  if (name === "ExitPlanMode") return { title: "Carry out this plan", detail: stringOf(input.plan) };
-  const [change] = kind === "fileChange" ? proposedChanges(name, input) : [];
+  const reason = reasonOf(permission);
+  if (kind === "command") {
+    const detail = [title, reason ?? stringOf(input.description)].filter(Boolean).join("\n");
+    return { title: stringOf(input.command) ?? name, detail: detail || undefined };
+  }
+  if (name === "ExitPlanMode") return { title: title || "Carry out this plan", detail: stringOf(input.plan) };
+  const [change] = kind === "fileChange" ? proposedChanges(name, input, oldText) : [];
   const subject = change?.path ?? titleOf(input);
   const tool = permission.display_name ?? name;
-  return { title: subject ? `${tool} ${subject}` : tool, detail: change?.diff ?? reason };
+  return { title: title || (subject ? `${tool} ${subject}` : tool), detail: change?.diff ?? reason };
+}
+
+function reasonOf({
+  decision_reason: given,
+  decision_reason_type: type,
+  matched_ask_rule: matched,
+}: Permission): string | undefined {
+  const { tool_name: tool, rule_content: content } = fieldsOf(matched);
+  const rule = tool ? ` ${labelOf(tool)}${content ? `(${labelOf(content)})` : ""}` : "";
+  const byRule = matched || (type === "rule" && !given) ? `The settings' rule${rule} asks for approval.` : undefined;
+  return [stripColours(stringOf(given) ?? ""), byRule].filter(Boolean).join("\n") || undefined;
 }
 
 /** What "always" grants. A change of mode covers far more than this call, so it is taken only where no rule is offered. */

@@ -8,6 +8,7 @@ import {
   stringOf,
 } from "@turnwise/core/adapter";
 import { Conversation, hasResults } from "../conversation/conversation.ts";
+import { failureOfResult } from "../conversation/failures.ts";
 import { lastRun, type Run } from "../conversation/subagents.ts";
 import { type Fields, labelOf } from "../values.ts";
 import {
@@ -32,9 +33,10 @@ import { IGNORED, noticeOf } from "./notices.ts";
 import { subagentFolder } from "./paths.ts";
 import { Requests } from "./requests.ts";
 import { Root } from "./root.ts";
+import { RootSpending } from "./spending.ts";
 import { Stream } from "./stream.ts";
 import { Tasks } from "./tasks.ts";
-import { failureOfResult, Turns } from "./turns.ts";
+import { Turns } from "./turns.ts";
 
 /** Claude Code's stream-json protocol. This routes each line to the part that knows what it means. */
 export class ClaudeDecoder implements Decoder {
@@ -42,6 +44,7 @@ export class ClaudeDecoder implements Decoder {
   readonly #conversation: Conversation;
   readonly #info: Info;
   readonly #turns: Turns;
+  readonly #spending: RootSpending;
   readonly #stream: Stream;
   readonly #root: Root;
   readonly #children: Children;
@@ -57,8 +60,9 @@ export class ClaudeDecoder implements Decoder {
     this.#conversation = new Conversation(report);
     this.#info = new Info(report);
     this.#turns = new Turns(report);
-    this.#stream = new Stream(report);
-    this.#root = new Root(this.#conversation, this.#turns, this.#stream);
+    this.#spending = new RootSpending(report);
+    this.#stream = new Stream(report, this.#spending);
+    this.#root = new Root(this.#conversation, this.#turns, this.#stream, this.#spending);
     this.#children = new Children(context, this.#conversation);
     this.#tasks = new Tasks(context, this.#conversation, this.#children, this.#turns);
     this.#requests = new Requests(context, this.#conversation);
@@ -137,7 +141,7 @@ export class ClaudeDecoder implements Decoder {
       case "stream_event":
         if (line.parent_tool_use_id || this.#turns.aside) return;
         if (!this.#turns.running) this.#turns.ensure();
-        this.#stream.event(line.event);
+        this.#stream.event(line);
         break;
       case "assistant":
         this.#assistant(readMessage(line));
@@ -166,8 +170,8 @@ export class ClaudeDecoder implements Decoder {
         this.#controls.answered(line);
         break;
       case "rate_limit_event": {
-        const { rateLimitType: name, utilization, resetsAt } = readRateLimit(line).rate_limit_info;
-        if (name) this.#info.rateLimit(name, utilization, resetsAt);
+        const { rate_limit_info: info } = readRateLimit(line);
+        this.#info.rateLimits(info, info.unifiedWindows ?? {});
         break;
       }
       case "conversation_reset":
@@ -193,6 +197,7 @@ export class ClaudeDecoder implements Decoder {
         this.#tasks.started(readTask(line));
         break;
       case "task_progress":
+        if (line.usage) this.#spending.delegated = true;
         if (line.workflow_progress) this.#tasks.progress(readTask(line));
         break;
       case "task_updated":
@@ -206,6 +211,9 @@ export class ClaudeDecoder implements Decoder {
         break;
       case "session_state_changed":
         if (line.state === "idle") this.#turns.idle();
+        break;
+      case "session_title_changed":
+        this.#context.report({ type: "info", title: stringOf(line.title) ?? "" });
         break;
       case "commands_changed":
         this.#info.commands(readHandshake(line));
@@ -244,9 +252,11 @@ export class ClaudeDecoder implements Decoder {
     const lane = { thread: run.thread, turn: run.turn };
     this.#conversation.assistant(row, lane);
     this.#conversation.usage(row, lane);
+    this.#spending.delegated = true;
   }
 
   #user(row: Message): void {
+    this.#conversation.retract(row);
     if (!hasResults(row)) {
       if (!isFromSubagent(row)) this.#root.user(row);
       return;
@@ -267,14 +277,15 @@ export class ClaudeDecoder implements Decoder {
       return;
     }
     this.#root.close();
-    this.#info.result(result, this.#stream.lastUsage);
+    this.#info.result(result, this.#spending.context);
     this.#tasks.refresh();
-    this.#turns.end(result);
+    this.#turns.end(result, this.#spending.total(result));
   }
 
   #notice(line: Fields): void {
     const code = labelOf(line.subtype);
     if (IGNORED.has(code)) return;
+    this.#conversation.retract(line);
     const notice = noticeOf(line);
     if (!notice) {
       if (code !== "hook_response") this.#unknown(`system/${code}`);

@@ -1,6 +1,7 @@
-import type { Capability, ConfigOption, SessionInfo, Usage } from "@turnwise/core";
+import type { Capability, ConfigOption, SessionInfo } from "@turnwise/core";
+import { LOGIN_HELP } from "../conversation/failures.ts";
 import type { Report } from "../values.ts";
-import type { Handshake, Init, Result } from "../wire.ts";
+import type { Handshake, Init, RateWindow, Result } from "../wire.ts";
 
 /** Claude Code has no request that lists its conversations. */
 export const SUPPORTED: readonly Capability[] = [
@@ -53,7 +54,13 @@ export class Info {
     this.#report = report;
   }
 
-  handshake({ commands, models, current_permission_mode: mode, claude_code_version: version }: Handshake): void {
+  handshake({
+    commands,
+    models,
+    account,
+    current_permission_mode: mode,
+    claude_code_version: version,
+  }: Handshake): void {
     const choices = models?.map(({ value, displayName, description }) => ({
       value,
       label: displayName ?? value,
@@ -66,7 +73,12 @@ export class Info {
       const levels = efforts.map((value) => ({ value, label: value }));
       this.#options.set("effort", { id: "effort", label: "Reasoning effort", choices: levels });
     }
-    this.#report({ type: "info", agentVersion: version ?? undefined, configOptions: [...this.#options.values()] });
+    this.#report({
+      type: "info",
+      agentVersion: version ?? undefined,
+      configOptions: [...this.#options.values()],
+      auth: account ? authOf(account) : undefined,
+    });
     this.commands({ commands });
   }
 
@@ -112,22 +124,55 @@ export class Info {
     this.#report({ type: "info", configOptions: [...this.#options.values()] });
   }
 
-  /** `last` is the turn's last model call, whose tokens are all in the context. */
-  result({ total_cost_usd: cost, modelUsage }: Result, last: Usage | undefined): void {
+  /** `used` is how many tokens the context holds. */
+  result({ total_cost_usd: cost, modelUsage }: Result, used: number | undefined): void {
     const size = modelUsage?.[this.#model ?? ""]?.contextWindow;
-    const context = last && { used: last.inputTokens + last.outputTokens, ...(size && { size }) };
+    const context = used === undefined ? undefined : { used, ...(size && { size }) };
     this.#report({ type: "info", costUsd: cost || undefined, context });
   }
 
-  /** `used` is a fraction, and `resetsAt` is in seconds. */
-  rateLimit(name: string, used: number | null | undefined, resetsAt: number | null | undefined): void {
-    const share = typeof used === "number" && { usedPercent: used * 100 };
-    this.#limits.set(name, { name, ...share, ...(resetsAt && { resetsAt: resetsAt * 1000 }) });
-    this.#report({ type: "info", rateLimits: [...this.#limits.values()] });
+  /** Takes in the limit that binds, and the use of each window. A share that is not repeated lasts until the reset. */
+  rateLimits(
+    binding: RateWindow & { rateLimitType?: string | null },
+    windows: Record<string, RateWindow | null | undefined>,
+  ): void {
+    const { rateLimitType: bindingName } = binding;
+    const names = new Set([...(bindingName ? [bindingName] : []), ...Object.keys(windows)]);
+    for (const name of names) {
+      const own = name === bindingName ? binding : undefined;
+      const window = windows[name];
+      const old = this.#limits.get(name);
+      const used = own?.utilization ?? window?.utilization;
+      const seconds = own?.resetsAt ?? window?.resetsAt;
+      const resetsAt = seconds ? seconds * 1000 : undefined;
+      const kept = old?.resetsAt === resetsAt ? old?.usedPercent : undefined;
+      const usedPercent = typeof used === "number" ? used * 100 : kept;
+      this.#limits.set(name, {
+        name,
+        ...(usedPercent !== undefined && { usedPercent }),
+        ...(resetsAt && { resetsAt }),
+        ...((own?.status === "rejected" || window?.status === "rejected") && { reached: true }),
+      });
+    }
+    // The status is that of all limits together, so no limit is reached while it allows calls.
+    if (binding.status?.startsWith("allowed")) {
+      for (const [name, { reached: _, ...limit }] of this.#limits) if (!names.has(name)) this.#limits.set(name, limit);
+    }
+    if (this.#limits.size > 0) this.#report({ type: "info", rateLimits: [...this.#limits.values()] });
   }
 
   #change(id: string, fields: Partial<ConfigOption>): void {
     const option = this.#options.get(id);
     if (option) this.#options.set(id, { ...option, ...fields });
   }
+}
+
+/** A cloud's credentials are its own, and Claude Code finds out only at the first request whether they work. */
+function authOf(account: NonNullable<Handshake["account"]>): SessionInfo["auth"] {
+  const { apiProvider: provider, apiKeySource, tokenSource, subscriptionType } = account;
+  const sources = [provider === "firstParty" ? undefined : provider, apiKeySource, subscriptionType, tokenSource];
+  const method = sources.find((source) => source && source !== "none");
+  if (method) return { loggedIn: true, method };
+  if (tokenSource === "none") return { loggedIn: false, hint: LOGIN_HELP };
+  return account.email ? { loggedIn: true } : undefined;
 }

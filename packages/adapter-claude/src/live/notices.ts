@@ -1,12 +1,14 @@
-import { stringOf } from "@turnwise/core/adapter";
+import { fieldsOf, numberOf, stringOf } from "@turnwise/core/adapter";
 import type { Level } from "../conversation/conversation.ts";
-import { type Fields, labelOf } from "../values.ts";
+import { retryText } from "../conversation/failures.ts";
+import { dateOf, type Fields, labelOf } from "../values.ts";
 
 /** Lines whose content has no field in the model, or comes in other lines too. */
 export const IGNORED = new Set([
   "active_goal",
   "auth_status",
   "bridge_state",
+  "code_change_published",
   "control_request_progress",
   "elicitation_complete",
   "files_persisted",
@@ -26,6 +28,7 @@ export const IGNORED = new Set([
   "tool_use_summary",
   "transcript_mirror",
   "turn_duration",
+  "ui_invalidate",
   "vcs_state_changed",
   "worker_shutting_down",
 ]);
@@ -35,12 +38,12 @@ const MILD_LEVELS = new Set<unknown>(["info", "notice", "suggestion"]);
 /** What a `system` line has to tell a person, if anything. */
 export function noticeOf(line: Fields): { level: Level; text: string } | undefined {
   if (line.subtype === "api_retry") {
-    const cause = [line.error_status, line.error]
-      .filter((part) => part && part !== "unknown")
-      .map(labelOf)
-      .join(" ");
-    const attempt = `attempt ${labelOf(line.attempt)} of ${labelOf(line.max_retries)}`;
-    return { level: "warning", text: `The model request failed${cause && ` (${cause})`}. Retrying, ${attempt}.` };
+    const { rate_limit_type: limit, resets_at: seconds } = fieldsOf(line.usage_limit);
+    const reset = dateOf((numberOf(seconds) ?? Number.NaN) * 1000);
+    const text = reset
+      ? `The usage limit${limit ? ` (${labelOf(limit)})` : ""} is reached. Waiting until it resets at ${reset}.`
+      : retryText([line.error_status, line.error], line.attempt, line.max_retries);
+    return { level: "warning", text };
   }
   if (line.subtype === "hook_response") {
     if (line.outcome !== "error") return undefined;

@@ -1,10 +1,10 @@
-import { stringOf } from "@turnwise/core/adapter";
+import { fieldsOf, numberOf, stringOf } from "@turnwise/core/adapter";
 import { type Conversation, SYNTHETIC } from "../conversation/conversation.ts";
 import { isInterruption } from "../conversation/outcome.ts";
-import { usageOf } from "../conversation/usage.ts";
 import { localOutputOf, slashCommandOf, summaryOf } from "../conversation/user-text.ts";
 import { type Fields, textOf } from "../values.ts";
 import type { Message } from "../wire.ts";
+import type { RootSpending } from "./spending.ts";
 import type { Stream } from "./stream.ts";
 import type { Turns } from "./turns.ts";
 
@@ -13,16 +13,18 @@ export class Root {
   readonly #conversation: Conversation;
   readonly #turns: Turns;
   readonly #stream: Stream;
+  readonly #spending: RootSpending;
   /** The compaction that has begun, and the one whose summary is the next message. */
   #compacting: string | undefined;
   #compacted: string | undefined;
   /** The rows of this turn, so that a repeated one is known although its item goes by the id of a streamed block. */
   readonly #rows = new Set<string>();
 
-  constructor(conversation: Conversation, turns: Turns, stream: Stream) {
+  constructor(conversation: Conversation, turns: Turns, stream: Stream, spending: RootSpending) {
     this.#conversation = conversation;
     this.#turns = turns;
     this.#stream = stream;
+    this.#spending = spending;
   }
 
   assistant(row: Message): void {
@@ -33,9 +35,7 @@ export class Root {
     const { id, model, usage } = row.message;
     this.#turns.outcome(this.#conversation.assistant(row, {}, this.#stream.claim));
     if (model && model !== SYNTHETIC) this.#turns.model(model);
-    if (this.#stream.carries(id)) return;
-    this.#conversation.usage(row, {});
-    this.#stream.lastUsage = usageOf(usage) ?? this.#stream.lastUsage;
+    if (id && usage && !this.#stream.carries(id)) this.#spending.message(id, usage, model ?? undefined);
   }
 
   /** A `user` line that holds no tool result. */
@@ -70,7 +70,8 @@ export class Root {
   boundary(line: Fields): void {
     this.#compacted = this.#compacting ?? this.#conversation.idOf(line);
     this.#compacting = undefined;
-    this.#stream.lastUsage = undefined;
+    this.#spending.compaction = this.#compacted;
+    this.#spending.context = numberOf(fieldsOf(line.compact_metadata).post_tokens);
     this.#conversation.compaction(this.#compacted, line, {});
   }
 
@@ -81,6 +82,7 @@ export class Root {
     this.#compacting = undefined;
     this.#compacted = undefined;
     this.#rows.clear();
+    this.#conversation.endTurn();
   }
 
   #synthetic(text: string): void {

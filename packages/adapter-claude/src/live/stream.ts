@@ -1,30 +1,35 @@
-import { TurnwiseError, type Usage } from "@turnwise/core";
+import { TurnwiseError } from "@turnwise/core";
 import { fieldsOf, isRecord, stringOf } from "@turnwise/core/adapter";
 import type { Streamed, TextKind } from "../conversation/conversation.ts";
-import { usageOf } from "../conversation/usage.ts";
 import { type Fields, labelOf, type Report } from "../values.ts";
 import { readUsage, type WireUsage } from "../wire.ts";
+import type { RootSpending } from "./spending.ts";
 
 interface OpenBlock {
   id: string;
   index: unknown;
   kind: TextKind;
+  /** Its text so far, for as long as it has no item: while it is blank, or may turn out to be a progress note. */
+  held: string | undefined;
 }
 
 /** The root's text as the model streams it. Each block comes again whole, in an `assistant` line that ends it. */
 export class Stream {
-  /** What the last finished model call spent, which is also how full the context is. */
-  lastUsage: Usage | undefined;
   readonly #report: Report;
+  readonly #spending: RootSpending;
   #message: string | undefined;
+  #model: string | undefined;
   #usage: WireUsage | undefined;
+  /** The message's thinking blocks may be notes for the user, which only the whole block tells. */
+  #narrates = false;
   #open: OpenBlock[] = [];
 
-  constructor(report: Report) {
+  constructor(report: Report, spending: RootSpending) {
     this.#report = report;
+    this.#spending = spending;
   }
 
-  event(event: unknown): void {
+  event({ event, thinking_display: display }: Fields): void {
     if (!isRecord(event)) throw new TurnwiseError("malformed_message", "a stream_event has no event");
     switch (event.type) {
       case "content_block_delta":
@@ -35,7 +40,9 @@ export class Stream {
         break;
       case "message_start": {
         this.abandon();
-        const { id, usage } = fieldsOf(event.message);
+        const { id, model, usage } = fieldsOf(event.message);
+        this.#model = stringOf(model);
+        this.#narrates = display === "updates";
         this.#message = stringOf(id);
         this.#usage = usage ? readUsage(usage) : undefined;
         break;
@@ -59,7 +66,10 @@ export class Stream {
   abandon(): void {
     if (this.#usage) this.#account({});
     if (this.#open.length === 0) return;
-    for (const { id } of this.#open) this.#report({ type: "item.end", id, status: "interrupted" });
+    for (const { id, kind, held } of this.#open) {
+      if (held === undefined) this.#report({ type: "item.end", id, status: "interrupted" });
+      else if (held.trim()) this.#report({ type: "item", kind, id, text: held, status: "interrupted" });
+    }
     this.#open = [];
   }
 
@@ -67,10 +77,15 @@ export class Stream {
     if (delta === "" || this.#message === undefined) return;
     let block = this.#open[this.#open.length - 1];
     if (!block || block.index !== index) {
-      block = { id: `${this.#message}:${labelOf(index)}`, index, kind };
+      block = { id: `${this.#message}:${labelOf(index)}`, index, kind, held: "" };
       this.#open.push(block);
     }
-    this.#report({ type: "text", id: block.id, kind: block.kind, delta });
+    if (block.held === undefined) this.#report({ type: "text", id: block.id, kind: block.kind, delta });
+    else if ((kind === "reasoning" && this.#narrates) || delta.trim() === "") block.held += delta;
+    else {
+      this.#report({ type: "text", id: block.id, kind: block.kind, delta: block.held + delta });
+      block.held = undefined;
+    }
   }
 
   #piece(index: unknown, { text, thinking }: Fields): void {
@@ -80,16 +95,15 @@ export class Stream {
 
   #account(final: WireUsage): void {
     const first = this.#usage;
-    const usage = usageOf({
+    const usage = {
       input_tokens: final.input_tokens || first?.input_tokens,
       cache_read_input_tokens: final.cache_read_input_tokens || first?.cache_read_input_tokens,
       cache_creation_input_tokens: final.cache_creation_input_tokens || first?.cache_creation_input_tokens,
       output_tokens: final.output_tokens ?? first?.output_tokens,
       output_tokens_details: final.output_tokens_details,
-    });
+      iterations: final.iterations,
+    };
     this.#usage = undefined;
-    if (!usage || this.#message === undefined) return;
-    this.lastUsage = usage;
-    this.#report({ type: "usage", id: this.#message, usage });
+    if (this.#message !== undefined) this.#spending.message(this.#message, usage, this.#model);
   }
 }

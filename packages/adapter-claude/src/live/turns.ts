@@ -1,6 +1,6 @@
-import type { Failure } from "@turnwise/core";
-import { failureOf } from "../conversation/failures.ts";
-import { usageOf } from "../conversation/usage.ts";
+import type { Failure, Usage } from "@turnwise/core";
+import { failureOfResult } from "../conversation/failures.ts";
+import { combine } from "../conversation/usage.ts";
 import { promptOf } from "../conversation/user-text.ts";
 import type { Report } from "../values.ts";
 import type { Result } from "../wire.ts";
@@ -14,7 +14,7 @@ interface OpenTurn {
   id: string;
   /** The turn's `init` has come. Prompts that are taken before it merge into one message. */
   begun: boolean;
-  /** The `/compact` of `session.compact()`, which Claude Code runs as a turn and turnwise doesn't show as one. */
+  /** The message is no prompt, as for `session.compact()`. Claude Code runs a turn for it, which is not shown. */
   aside: boolean;
   model?: string;
   failure?: Failure;
@@ -35,6 +35,8 @@ export class Turns {
   /** Notifications that the agent has yet to read. */
   #wakes = 0;
   #count = 0;
+  /** The last turn that was shown, to which a compaction between turns adds its usage. */
+  #last: { id: string; usage: Usage | undefined } | undefined;
 
   constructor(report: Report) {
     this.#report = report;
@@ -131,7 +133,7 @@ export class Turns {
     this.#wakes = 0;
   }
 
-  end(result: Result): void {
+  end(result: Result, usage: Usage | undefined): void {
     for (const id of result.user_message_uuids ?? []) this.#take(id);
     const turn = this.#open ?? (this.#waiting.size > 0 && !this.#announces ? this.ensure() : undefined);
     if (!turn) return;
@@ -141,10 +143,15 @@ export class Turns {
     const error = failed ? (turn.failure ?? failureOfResult(result)) : undefined;
     if (this.#wakes > 0) this.expect();
     if (turn.aside) {
+      if (usage && this.#last) {
+        this.#last.usage = combine(this.#last.usage, usage);
+        this.#report({ type: "turn", turn: this.#last.id, usage: this.#last.usage });
+      }
       const aborted = interrupted ? { code: "aborted", message: "The compaction was interrupted." } : undefined;
       this.#report({ type: "reply", id: turn.id, error: turn.failure ?? error ?? aborted });
       return;
     }
+    this.#last = { id: turn.id, usage };
     const reason = result.terminal_reason === "completed" ? undefined : result.terminal_reason;
     this.#report({
       type: "turn.end",
@@ -152,7 +159,7 @@ export class Turns {
       status: interrupted ? "interrupted" : failed ? "failed" : "completed",
       error,
       stopReason: reason ?? result.stop_reason ?? undefined,
-      usage: usageOf(result.usage),
+      usage,
     });
   }
 
@@ -173,8 +180,4 @@ export class Turns {
     if (!aside) this.#report({ type: "turn.start", id, origin });
     return this.#open;
   }
-}
-
-export function failureOfResult({ result, errors, subtype, api_error_status }: Result): Failure {
-  return failureOf(result || errors?.join("\n") || subtype || "The turn failed.", undefined, api_error_status);
 }

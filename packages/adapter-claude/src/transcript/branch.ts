@@ -14,6 +14,8 @@ export class Branch {
   readonly #indexes = new Map<string, number>();
   readonly #parents: number[] = [];
   readonly #prompts: number[] = [];
+  /** Old rows that were appended again since the last message, and the bookkeeping that hangs off them. */
+  readonly #copies = new Set<unknown>();
   #leaf = NONE;
   /** Per row: dead, or already given. */
   #skipped = new Uint8Array();
@@ -27,6 +29,12 @@ export class Branch {
 
   has(uuid: unknown): boolean {
     return this.#indexes.has(labelOf(uuid));
+  }
+
+  /** Whether the conversation still holds this row. Ask before `take`. */
+  holds(uuid: string): boolean {
+    const index = this.#indexes.get(uuid);
+    return index !== undefined && !this.#skipped[index];
   }
 
   /** Whether to read this row, which is true at most once: a resumed file can repeat its rows. */
@@ -43,16 +51,30 @@ export class Branch {
     if (type === "last-prompt" && row.explicit) {
       this.#leaf = row.leafUuid === null ? NONE : (this.#indexes.get(labelOf(row.leafUuid)) ?? this.#leaf);
     }
-    if (typeof uuid !== "string" || this.#indexes.has(uuid)) return;
+    if (typeof uuid !== "string") return;
+    if (this.#indexes.has(uuid)) {
+      this.#copies.add(uuid);
+      return;
+    }
     const index = this.#parents.length;
-    const parent = stringOf(row.parentUuid ?? row.logicalParentUuid);
-    const restarts = parent === undefined && row.subtype !== "compact_boundary" && !row.isCompactSummary;
-    // Where the parent is lost, as with a corrupt line, the conversation goes on from where it was.
-    this.#parents.push(restarts ? NONE : (this.#indexes.get(parent ?? "") ?? this.#leaf));
+    this.#parents.push(this.#parentOf(row));
     this.#indexes.set(uuid, index);
     this.session = stringOf(row.sessionId) ?? this.session;
     if (isPrompt(row)) this.#prompts.push(index);
-    if (type === "user" || type === "assistant" || row.subtype === "compact_boundary") this.#leaf = index;
+    if (type === "user" || type === "assistant" || row.subtype === "compact_boundary") {
+      this.#leaf = index;
+      this.#copies.clear();
+    } else if (this.#copies.has(row.parentUuid)) this.#copies.add(uuid);
+  }
+
+  #parentOf(row: Row): number {
+    const parent = stringOf(row.parentUuid ?? row.logicalParentUuid);
+    const compacts = row.subtype === "compact_boundary";
+    if (parent === undefined && !compacts && !row.isCompactSummary) return NONE;
+    // A compaction can append a copy of old rows and name that as its parent, though it sums up the later ones too.
+    if (compacts && this.#copies.has(parent)) return this.#leaf;
+    // Where the parent is lost, as with a corrupt line, the conversation goes on from where it was.
+    return this.#indexes.get(parent ?? "") ?? this.#leaf;
   }
 
   #prune(): void {

@@ -1,8 +1,9 @@
 import type { Failure, Usage } from "@turnwise/core";
 import { fieldsOf, type Row, stringOf } from "@turnwise/core/adapter";
 import { type Conversation, hasResults, SYNTHETIC } from "../conversation/conversation.ts";
+import { retryText } from "../conversation/failures.ts";
 import { isInterruption } from "../conversation/outcome.ts";
-import { localOutputOf, promptOf, slashCommandOf, summaryOf } from "../conversation/user-text.ts";
+import { localOutputOf, promptOf, slashCommandOf, summaryOf, typedIn } from "../conversation/user-text.ts";
 import { type Report, tagged, textOf } from "../values.ts";
 import type { Message } from "../wire.ts";
 import { date, hasCalls, messageOf, notificationOf } from "./rows.ts";
@@ -23,6 +24,15 @@ interface OpenTurn {
   last: { timestamp: unknown };
 }
 
+/** A slash command or a notification, which opens a turn only if the model answers it. */
+interface Cause {
+  id: string;
+  timestamp: unknown;
+  command?: string;
+  /** What the command printed. It belongs in the turn that the command opens, or else in the turn before. */
+  printed?: { id: string; text: string; timestamp: unknown };
+}
+
 /** The root thread of a transcript. The file has no row for a turn's start or end, so both are inferred. */
 export class History {
   readonly #conversation: Conversation;
@@ -31,8 +41,7 @@ export class History {
   readonly #compactions: Map<unknown, Usage>;
   #turn: OpenTurn | undefined;
   #anyTurn = false;
-  /** A slash command or a notification, which opens a turn only if the model answers it. */
-  #cause: { id: string; timestamp: unknown; command?: string } | undefined;
+  #cause: Cause | undefined;
   /** The last compaction and the last command that the user ran, which later rows complete. */
   #compaction: string | undefined;
   #shell: string | undefined;
@@ -45,6 +54,7 @@ export class History {
   }
 
   async read(row: Row): Promise<void> {
+    if (row.type !== "assistant") this.#conversation.retract(row);
     if (row.type === "system") return this.#system(row);
     if (row.type === "attachment") return this.#attachment(row);
     const message = row.type === "user" || row.type === "assistant" ? messageOf(this.#report, row) : undefined;
@@ -58,9 +68,11 @@ export class History {
   }
 
   async endTurn(): Promise<void> {
+    this.#dropPrinted();
     const turn = this.#turn;
     if (!turn) return;
     this.#turn = undefined;
+    this.#conversation.endTurn();
     await this.#work.abandoned();
     date(this.#report, turn.last);
     const { id, status, error } = turn;
@@ -74,7 +86,7 @@ export class History {
     const turn = this.#turn ?? this.#answer(row);
     date(this.#report, row);
     turn.error = this.#work.assistant(row, {});
-    const answered = !hasCalls(row) && (textOf(content) !== "" || row.message.stop_reason === "end_turn");
+    const answered = !hasCalls(row) && (textOf(content).trim() !== "" || row.message.stop_reason === "end_turn");
     this.#advance(row, turn.error ? "failed" : answered ? "completed" : "interrupted", false);
     const cut = answered && !turn.error && content.length === 1 && row.message.stop_reason !== "end_turn";
     if (cut && row.uuid) turn.partial = row.uuid;
@@ -84,11 +96,21 @@ export class History {
   }
 
   /** Opens the turn that the model is answering in. */
-  #answer(row: Message): OpenTurn {
-    const cause = this.#cause ?? { id: this.#conversation.idOf(row), timestamp: row.timestamp };
-    const turn = this.#open(cause.id, cause, cause.command === undefined ? "agent" : "user");
+  #answer(row: Row): OpenTurn {
+    const cause: Cause = this.#cause ?? { id: this.#conversation.idOf(row), timestamp: row.timestamp };
+    const turn = this.#open(cause.id, { timestamp: cause.timestamp }, cause.command === undefined ? "agent" : "user");
     if (cause.command !== undefined) this.#prompt(cause.id, cause.command);
+    if (cause.printed) this.#conversation.notice(cause.printed.id, {}, "info", cause.printed.text, "local_command");
     return turn;
+  }
+
+  /** No model answered the slash command, so it is only a notice. */
+  #dropPrinted(): void {
+    const { command, printed } = this.#cause ?? {};
+    if (!printed) return;
+    this.#cause = undefined;
+    date(this.#report, printed);
+    this.#conversation.notice(printed.id, {}, "info", `${command}\n${printed.text}`, "local_command");
   }
 
   async #user(row: Message): Promise<void> {
@@ -127,7 +149,9 @@ export class History {
     if (row.subtype === "turn_duration") {
       if (this.#turn) this.#advance(row, this.#turn.busy ? "completed" : this.#turn.status, false);
       await this.endTurn();
-    } else if (row.subtype === "compact_boundary") {
+    } else if (row.subtype === "api_error") this.#retry(id, row);
+    else if (row.subtype === "compact_boundary") {
+      this.#dropPrinted();
       date(this.#report, row);
       this.#compaction = id;
       this.#conversation.compaction(id, row, {});
@@ -138,6 +162,15 @@ export class History {
       if (command === undefined) this.#local(id, text, row);
       else if (!this.#turn?.busy) await this.#expect({ id, timestamp: row.timestamp, command });
     }
+  }
+
+  #retry(id: string, row: Row): void {
+    if (!this.#turn && this.#cause) this.#answer(row);
+    const { status, error, cause } = fieldsOf(row.error);
+    const name = fieldsOf(fieldsOf(error).error ?? error).type ?? fieldsOf(cause ?? row.cause).code;
+    date(this.#report, row);
+    const text = retryText([status, name], row.retryAttempt, row.maxRetries);
+    this.#conversation.notice(id, {}, "warning", text, "api_retry");
   }
 
   /** What arrived while the agent worked, and joined its turn. */
@@ -157,7 +190,9 @@ export class History {
   #local(id: string, text: string, row: Row): boolean {
     const output = localOutputOf(text);
     if (output === undefined) return false;
-    const command = this.#cause?.command;
+    this.#dropPrinted();
+    const cause = this.#cause;
+    const command = cause?.command;
     this.#cause = undefined;
     if (this.#turn?.delegated) {
       date(this.#report, row);
@@ -167,7 +202,8 @@ export class History {
     }
     if (output === "" || command?.startsWith("/compact")) return true;
     date(this.#report, row);
-    this.#conversation.notice(id, {}, "info", command ? `${command}\n${output}` : output, "local_command");
+    if (cause && command) this.#cause = { ...cause, printed: { id, text: output, timestamp: row.timestamp } };
+    else this.#conversation.notice(id, {}, "info", output, "local_command");
     return true;
   }
 
@@ -194,7 +230,7 @@ export class History {
     this.#compaction = undefined;
   }
 
-  async #expect(cause: { id: string; timestamp: unknown; command?: string }): Promise<void> {
+  async #expect(cause: Cause): Promise<void> {
     await this.endTurn();
     if (cause.command !== undefined || !this.#cause) this.#cause = cause;
   }
@@ -210,7 +246,8 @@ export class History {
   }
 
   #prompt(id: string, content: unknown): void {
-    this.#report({ type: "prompt.sent", id, ...promptOf(content) });
+    const { text, attachments } = promptOf(content);
+    this.#report({ type: "prompt.sent", id, text: typedIn(text) || (attachments ? "" : text), attachments });
     this.#report({ type: "prompt.taken", id });
   }
 
