@@ -30,8 +30,10 @@ export function showsOutput(item: Item): boolean {
   return item.kind === "command" && isLive(item) && Boolean(item.output || item.stderr);
 }
 
-export function statusOf({ status }: Item): Metadata {
-  return { turnwise: { status } };
+/** What AG-UI has no field for in a message of the agent's. */
+export function metadataOf(item: Item): Metadata {
+  const notes = item.kind === "assistant" && { progress: item.progress, citations: item.citations };
+  return { turnwise: { status: item.status, ...notes } };
 }
 
 function argumentsOf(call: Call): unknown {
@@ -53,10 +55,14 @@ export function toolCallOf(call: Call): ToolCall {
 }
 
 export function resultOf(call: Call): ToolMessage {
-  const { id, kind, status, error } = call;
-  const content = (kind === "subagent" ? call.summary : kind === "fileChange" ? "" : call.output) ?? "";
+  const { id, kind, status, error, verdict, resultUnknown, inputChanged, superseded } = call;
+  const text = (kind === "subagent" ? call.summary : kind === "fileChange" ? "" : call.output) ?? "";
   const exit = kind === "command" && { exitCode: call.exitCode, stderr: call.stderr, truncated: call.truncated };
-  const metadata = { turnwise: { status, error, ...exit } };
+  const tool = kind === "tool" && { citations: call.citations, questions: call.questions };
+  const change = kind === "fileChange" && { staged: call.staged };
+  const notes = { verdict, resultUnknown, inputChanged, superseded };
+  const metadata = { turnwise: { status, error, ...notes, ...exit, ...tool, ...change } };
+  const content = contentOf([{ type: "text", text }, ...((kind === "tool" && call.images) || [])]);
   return { id: `${id}:result`, role: "tool", toolCallId: id, content, metadata };
 }
 
@@ -66,16 +72,18 @@ export function activityOf(item: Item): ActivityMessage {
   return { id, role: "activity", activityType: `turnwise.${item.kind}`, content: item };
 }
 
-function userMessage(id: string, parts: PromptPart[]): Message {
+function contentOf(parts: PromptPart[]): string | ContentPart[] {
   const [first] = parts;
-  if (parts.length === 1 && first?.type === "text") return { id, role: "user", content: first.text };
-  const content = parts.map(
-    (part): ContentPart =>
-      part.type === "text"
-        ? part
-        : { type: "image", source: { type: "data", value: part.data, mimeType: part.mediaType } },
+  if (parts.length === 1 && first?.type === "text") return first.text;
+  return parts.map((part) =>
+    part.type === "text"
+      ? part
+      : { type: "image", source: { type: "data", value: part.data, mimeType: part.mediaType } },
   );
-  return { id, role: "user", content };
+}
+
+function userMessage(id: string, parts: PromptPart[]): Message {
+  return { id, role: "user", content: contentOf(parts) };
 }
 
 function messagesOf(item: Item): Message[] {
@@ -85,7 +93,7 @@ function messagesOf(item: Item): Message[] {
       return [userMessage(id, [{ type: "text", text: item.text }, ...(item.attachments ?? [])])];
     case "assistant":
     case "reasoning":
-      return [{ id, role: item.kind, content: item.text, metadata: statusOf(item) }];
+      return item.superseded ? [] : [{ id, role: item.kind, content: item.text, metadata: metadataOf(item) }];
     case "command":
     case "fileChange":
     case "subagent":

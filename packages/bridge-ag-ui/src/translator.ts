@@ -6,11 +6,11 @@ import {
   type Call,
   isCall,
   isLive,
+  metadataOf,
   type Owner,
   ownerOf,
   resultOf,
   showsOutput,
-  statusOf,
   toAgUiMessages,
   toolCallOf,
 } from "./messages.ts";
@@ -80,7 +80,7 @@ export class Translator {
           this.#items.set(item.id, sent);
           if (item.kind === "subagent" && item.status !== "running") this.#endSubagent(item);
           if (item.status !== "running") continue;
-          if (item.kind === "assistant" || item.kind === "reasoning") this.#openText(item, sent);
+          if (isText(item) && item.kind !== "user" && !item.superseded) this.#openText(item, sent);
           else if (isCall(item)) sent.call = signatureOf(item);
         }
       }
@@ -177,7 +177,7 @@ export class Translator {
     const [item, sent] = [this.state.item(id), this.#items.get(id)];
     if (!item || !sent) return;
     if (isText(item)) {
-      this.#stale ||= undone || (!sent.open && item.kind !== "user");
+      this.#stale ||= undone || item.superseded === true || (!sent.open && item.kind !== "user");
       if (!isLive(item)) this.#closeText(id, sent, item);
     } else if (isCall(item)) {
       this.#stale ||= undone;
@@ -209,7 +209,7 @@ export class Translator {
 
   #closeText(messageId: string, sent: Sent, item?: Item): void {
     const shared = { messageId, ...sent.owner };
-    const status = item && item.kind !== "user" && { metadata: statusOf(item) };
+    const status = item && item.kind !== "user" && { metadata: metadataOf(item) };
     if (sent.open === "reasoning") {
       this.push({ type: EventType.REASONING_MESSAGE_END, ...shared, ...status });
       this.push({ type: EventType.REASONING_END, ...shared });

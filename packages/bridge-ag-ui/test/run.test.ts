@@ -169,3 +169,39 @@ test("a run that begins between a turn's start and the news that the session is 
   await ended;
   expect(agent.messages.at(-1).content).toBe("One");
 });
+
+test("a result has its images and verdict, a superseded message goes, and usage is split by model", async () => {
+  const s = handwritten();
+  const { agent, events, ended } = await watch(s);
+  const verdict = { decision: "allow", by: "policy" };
+  const citations = [{ url: "https://example.com/" }];
+  s.start("old", "assistant", { text: "Wrong." });
+  s.end("old");
+  await breathe();
+  s.update("old", { superseded: true });
+  s.start("c", "tool", {
+    name: "look",
+    output: "A dot.",
+    images: [{ type: "image", mediaType: "image/png", data: "AAAA" }],
+    verdict,
+  });
+  s.end("c");
+  s.start("new", "assistant", { text: "Right.", citations });
+  s.end("new");
+  const usageByModel = { main: { inputTokens: 5, outputTokens: 1 }, advisor: { inputTokens: 2, outputTokens: 1 } };
+  s.emit("turn.updated", { patch: { model: "main", usage: { inputTokens: 7, outputTokens: 2 }, usageByModel } });
+  s.finish();
+  await ended;
+  expect(agent.messages.slice(1)).toMatchObject([
+    { id: "c" },
+    {
+      content: [{ text: "A dot." }, { type: "image", source: { value: "AAAA" } }],
+      metadata: { turnwise: { verdict } },
+    },
+    { content: "Right.", metadata: { turnwise: { citations } } },
+  ]);
+  expect(events.at(-1).usage).toMatchObject([
+    { model: "main", inputTokens: 5 },
+    { model: "advisor", inputTokens: 2 },
+  ]);
+});

@@ -1,7 +1,7 @@
 import type { PromptPart, Request, SessionSource, SessionState } from "@turnwise/core";
 import type { UIMessage } from "ai";
 import { type Exchange, exchangesOf, placeRequests, replyIdOf, withDescendants } from "./exchanges.ts";
-import { isAnswered, metadataOf, type Part, partOf, requestPart, type TurnwiseMessage } from "./parts.ts";
+import { isAnswered, metadataOf, type Part, partsOf, requestPart, type TurnwiseMessage } from "./parts.ts";
 
 function promptPart(part: PromptPart): Part {
   if (part.type === "text") return part;
@@ -14,7 +14,7 @@ function replyOf(state: SessionState, exchange: Exchange, requests: Request[]): 
   const items = new Map<string | undefined, (typeof exchange.items)[number]>(placed.map(([item]) => [item.id, item]));
   const { carried, alone } = placeRequests(requests, ({ itemId }) => items.get(itemId));
   const parts = [
-    ...placed.flatMap(([item, parentId]) => partOf(item, parentId, carried.get(item.id)) ?? []),
+    ...placed.flatMap(([item, parentId]) => partsOf(item, parentId, carried.get(item.id))),
     ...alone.map((request) => requestPart(id, request)),
   ];
   const metadata = metadataOf(exchange.turns, exchange.queued ? "running" : "completed");

@@ -8,6 +8,8 @@ export interface Metadata {
   error?: Failure;
   /** What the reply's ended turns spent, without their subagents. */
   usage?: Usage;
+  /** The checked answer to a prompt that had an `output` schema. */
+  output?: unknown;
 }
 
 /** The message type for `useChat`. `data-item` parts hold the items that the AI SDK has no part for. */
@@ -50,24 +52,31 @@ function describe(call: Call): Described {
       };
     }
     case "fileChange":
-      return { toolName, title: undefined, input: { changes: call.changes }, output: {}, text: undefined };
+      return {
+        toolName,
+        title: undefined,
+        input: { changes: call.changes },
+        output: { staged: call.staged },
+        text: undefined,
+      };
     case "subagent": {
       const { description, agentType, background, summary } = call;
       const input = { description, agentType, background };
       return { toolName, title: description, input, output: { summary }, text: summary };
     }
     case "tool": {
-      const { name, title, input = {}, output } = call;
-      return { toolName: name, title, input, output: { output }, text: output };
+      const { name, title, input = {}, output, images, citations, questions } = call;
+      return { toolName: name, title, input, output: { output, images, citations, questions }, text: output };
     }
   }
 }
 
 function callPart(call: Call, parentId: string | undefined, request: Request | undefined): DynamicToolUIPart {
-  const { id, kind, status, error } = call;
+  const { id, kind, status, error, verdict, resultUnknown, inputChanged, superseded } = call;
   const { toolName, title, input, output, text } = describe(call);
-  const server = kind === "tool" ? call.server : undefined;
-  const toolMetadata: ToolMetadata = { kind, status, parentId, server };
+  const { server, reads, fetches } = kind === "tool" ? call : ({} as Partial<ItemOf<"tool">>);
+  const notes = { verdict, resultUnknown, inputChanged, superseded };
+  const toolMetadata: ToolMetadata = { kind, status, parentId, server, reads, fetches, ...notes };
   const base = { type: "dynamic-tool" as const, toolCallId: id, toolName, title, input, providerExecuted: true };
   if (request) {
     return { ...base, toolMetadata, state: "approval-requested", approval: { id: request.id, descriptor: request } };
@@ -83,22 +92,37 @@ function callPart(call: Call, parentId: string | undefined, request: Request | u
   // These states have no room for output.
   const ended = { ...base, toolMetadata: { ...toolMetadata, output, error } };
   if (status === "declined")
-    return { ...ended, state: "output-denied", approval: { id, approved: false, reason: error } };
+    return { ...ended, state: "output-denied", approval: { id, approved: false, reason: verdict?.reason ?? error } };
   const errorText = [text, error !== text && error].filter(Boolean).join("\n") || status;
   return { ...ended, state: "output-error", errorText };
 }
 
 /** `parentId` is the subagent in whose thread the item is, and `request` the approval that it waits for. */
-export function partOf(item: Item, parentId: string | undefined, request?: Request): Part | undefined {
+export function partsOf(item: Item, parentId: string | undefined, request?: Request): Part[] {
+  const part = partOf(item, parentId, request);
+  return part?.type === "text" && item.kind === "assistant" ? [part, ...sourcesOf(item)] : part ? [part] : [];
+}
+
+function sourcesOf({ id, citations = [] }: ItemOf<"assistant">): Part[] {
+  return citations.map(({ url, title, text }, index) => {
+    const shared = { sourceId: `${id}:${index}`, providerMetadata: { turnwise: { id, ...(text && { text }) } } };
+    return url === undefined
+      ? { type: "source-document", mediaType: "text/plain", title: title ?? "", ...shared }
+      : { type: "source-url", url, title, ...shared };
+  });
+}
+
+function partOf(item: Item, parentId: string | undefined, request?: Request): Part | undefined {
   if (isCall(item)) return callPart(item, parentId, request);
   const { id, status } = item;
   switch (item.kind) {
     case "assistant":
     case "reasoning": {
-      if (parentId !== undefined) break;
+      if (parentId !== undefined || item.superseded) break;
       const state = isLive(item) ? "streaming" : "done";
       const type = item.kind === "assistant" ? "text" : "reasoning";
-      return { type, text: item.text, state, providerMetadata: { turnwise: { id, status } } };
+      const progress = item.kind === "assistant" && item.progress && { progress: true };
+      return { type, text: item.text, state, providerMetadata: { turnwise: { id, status, ...progress } } };
     }
     case "user":
     case "plan":
@@ -138,7 +162,8 @@ export function metadataOf(turns: Turn[], fallback: Turn["status"]): Metadata {
   const last = turns.at(-1);
   const metadata: Metadata = { status: last?.status ?? fallback };
   if (last?.error && last.status !== "running") metadata.error = last.error;
-  for (const { usage, status } of turns) {
+  for (const { usage, status, output } of turns) {
+    if (output !== undefined) metadata.output = output;
     // A steer can still move a running turn to the next reply, and the client never drops a field.
     if (!usage || status === "running") continue;
     metadata.usage ??= { inputTokens: 0, outputTokens: 0 };

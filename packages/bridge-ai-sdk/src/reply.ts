@@ -1,4 +1,4 @@
-import { type EventOf, type Item, ROOT_THREAD, type SessionEvent, type SessionState } from "@turnwise/core";
+import { type EventOf, type Item, ROOT_THREAD, type SessionEvent, type SessionState, type Turn } from "@turnwise/core";
 import { exchangesOf, withDescendants } from "./exchanges.ts";
 import { isLive, type Metadata, metadataOf } from "./parts.ts";
 
@@ -37,9 +37,12 @@ export class Reply {
     return this.#rewound || (isStill && (this.state.idle || !this.isLatest));
   }
 
+  turns(): Turn[] {
+    return [...this.#turns].flatMap((id) => this.state.turn(id) ?? []);
+  }
+
   metadata(): Metadata {
-    const turns = [...this.#turns].flatMap((id) => this.state.turn(id) ?? []);
-    return metadataOf(turns, this.#started ? "completed" : "running");
+    return metadataOf(this.turns(), this.#started ? "completed" : "running");
   }
 
   /** Reads everything from the state. */

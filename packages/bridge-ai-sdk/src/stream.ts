@@ -1,7 +1,8 @@
 import type { Request, SessionEvent, SessionSource, SessionState } from "@turnwise/core";
-import type { DynamicToolUIPart, UIMessageChunk } from "ai";
+import type { DynamicToolUIPart, FinishReason, UIMessageChunk } from "ai";
 import { exchangesOf, placeRequests, replyIdOf } from "./exchanges.ts";
-import { isAnswered, type Part, partOf, requestIdOf, requestPart } from "./parts.ts";
+import { finishReasonOf } from "./finish.ts";
+import { isAnswered, type Part, partsOf, requestIdOf, requestPart } from "./parts.ts";
 import { Reply } from "./reply.ts";
 import { Writer } from "./writer.ts";
 
@@ -180,8 +181,8 @@ class ReplySource implements UnderlyingDefaultSource<UIMessageChunk> {
     for (const id of carried.keys()) changed.add(id);
     for (const id of changed) {
       const item = this.state.item(id);
-      const part = item && partOf(item, items.get(id), carried.get(id));
-      if (part) this.#writer.write(part);
+      if (item?.superseded) this.#writer.retract(id);
+      if (item) for (const part of partsOf(item, items.get(id), carried.get(id))) this.#writer.write(part);
       this.#growing.delete(id);
     }
     changed.clear();
@@ -194,17 +195,20 @@ class ReplySource implements UnderlyingDefaultSource<UIMessageChunk> {
     const crash = this.#reply.isLatest ? this.state.error : undefined;
     const failure = status === "failed" ? (error?.message ?? "The turn failed.") : undefined;
     const errorText = this.#refusal ?? failure ?? crash?.message;
+    const finishReason = finishReasonOf(this.#reply.turns().at(-1));
     writer.closeTexts();
     if (asked) writer.push({ type: "finish", finishReason: "tool-calls" });
-    else if (errorText !== undefined) for (const chunk of failureChunks(errorText)) writer.push(chunk);
-    else writer.push(status === "completed" ? { type: "finish", finishReason: "stop" } : { type: "abort" });
+    else if (errorText === undefined)
+      writer.push(status === "completed" ? { type: "finish", finishReason } : { type: "abort" });
+    else
+      for (const chunk of failureChunks(errorText, errorText === failure ? finishReason : "error")) writer.push(chunk);
   }
 }
 
-export function failureChunks(errorText: string): UIMessageChunk[] {
+export function failureChunks(errorText: string, finishReason: FinishReason = "error"): UIMessageChunk[] {
   return [
     { type: "error", errorText },
-    { type: "finish", finishReason: "error" },
+    { type: "finish", finishReason },
   ];
 }
 

@@ -26,6 +26,7 @@ export class Writer {
   #metadata: Metadata | undefined;
   readonly #texts = new Map<string, SentText>();
   readonly #calls = new Map<string, DynamicToolUIPart>();
+  readonly #sources = new Set<string>();
   readonly #data = new Map<string | undefined, unknown>();
 
   /** `held` is what the client has already, if the stream continues a message. */
@@ -33,6 +34,7 @@ export class Writer {
     for (const part of held) {
       if (part.type === "dynamic-tool") this.#calls.set(part.toolCallId, part);
       else if (part.type === "data-item") this.#data.set(part.id, part.data);
+      else if ("sourceId" in part) this.#sources.add(part.sourceId);
       else if (part.type === "text" || part.type === "reasoning") {
         const earlier = part.providerMetadata?.turnwise?.replaces ? undefined : this.#texts.get(idOf(part));
         this.#texts.set(idOf(part), { type: part.type, text: (earlier?.text ?? "") + part.text, open: false });
@@ -69,7 +71,22 @@ export class Writer {
       this.#data.set(part.id, part.data);
       // The client keeps the chunk as its part, and changes it.
       this.push({ ...part });
+    } else if ("sourceId" in part && !this.#sources.has(part.sourceId)) {
+      this.#sources.add(part.sourceId);
+      this.push(part);
     }
+  }
+
+  /** Replaces the text that was sent for this item, if any, with none. */
+  retract(id: string): void {
+    const sent = this.#texts.get(id);
+    if (!sent) return;
+    this.#writeText({
+      type: sent.type,
+      text: "",
+      state: "done",
+      providerMetadata: { turnwise: { id, superseded: true } },
+    });
   }
 
   /** Adds to an open text part without reading what it holds. False if there is none. */

@@ -176,3 +176,53 @@ test.each([
   const result = await reading;
   expect([result.chunks.at(-1), result.errors, result.message.metadata.status]).toEqual([last, errors, status]);
 });
+
+test.each([
+  ["completed", { stopReason: "end_turn" }, "stop"],
+  ["completed", { stopReason: "max_tokens" }, "length"],
+  ["completed", { stopReason: "length" }, "length"],
+  ["completed", { stopReason: "refusal" }, "content-filter"],
+  ["failed", { error: { code: "agent_error", message: "Cut.", kind: "output_limit" } }, "length"],
+  [
+    "failed",
+    { stopReason: "error", error: { code: "agent_error", message: "No.", kind: "refusal" } },
+    "content-filter",
+  ],
+  ["failed", { error: { code: "agent_error", message: "Down.", kind: "server_error" } }, "error"],
+])("a turn that is %s with %j finishes as %s", async (status, patch, finishReason) => {
+  const s = handwritten();
+  s.emit("turn.updated", { patch });
+  s.emit("turn.ended", { status });
+  s.emit("session.activity", { idle: true });
+  expect((await read(toUIMessageStream(s))).chunks.at(-1)).toEqual({ type: "finish", finishReason });
+});
+
+test("citations are sources, a call has its images and verdict, and a superseded message is taken back", async () => {
+  const s = handwritten();
+  const reading = read(toUIMessageStream(s));
+  const images = [{ type: "image", mediaType: "image/png", data: "AAAA" }];
+  const verdict = { decision: "allow", by: "policy" };
+  s.start("old", "assistant", { text: "Wrong." });
+  s.end("old");
+  await breathe();
+  s.update("old", { superseded: true });
+  s.start("c", "tool", { name: "look", images, verdict, resultUnknown: true });
+  s.end("c");
+  s.start("new", "assistant", { text: "Right.", citations: [{ url: "https://example.com/" }, { title: "Notes" }] });
+  s.end("new");
+  s.finish();
+
+  const history = toUIMessages(s).at(-1).parts;
+  expect(history).toMatchObject([
+    { type: "data-item", data: { item: { text: "Wrong.", superseded: true } } },
+    { output: { images }, toolMetadata: { verdict, resultUnknown: true } },
+    { type: "text", text: "Right." },
+    { type: "source-url", url: "https://example.com/" },
+    { type: "source-document", title: "Notes" },
+  ]);
+  expect((await reading).message.parts).toMatchObject([
+    { text: "Wrong." },
+    { text: "", providerMetadata: { turnwise: { id: "old", replaces: true, superseded: true } } },
+    ...JSON.parse(JSON.stringify(history)),
+  ]);
+});

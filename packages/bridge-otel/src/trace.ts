@@ -28,7 +28,7 @@ import {
   turnAttributes,
   turnContent,
 } from "./attributes.ts";
-import { Settling } from "./settling.ts";
+import { Delay } from "./delay.ts";
 
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
@@ -49,7 +49,7 @@ export interface TraceOptions {
 /** A span that has not been handed to the SDK yet, with the last that is known of its subject, which a rewind removes. */
 type Open = OpenTurn | OpenCall;
 type OpenTurn = { span: Span; turn: TurnFields; threadId: string };
-type OpenCall = { span: Span; call: Call };
+type OpenCall = { span: Span; call: Call; threadId: string };
 
 /** The SDK takes a small number for a time since the process began. */
 function timeOf(ms: number): HrTime {
@@ -59,7 +59,7 @@ function timeOf(ms: number): HrTime {
 class SessionTracer {
   readonly #tracer: Tracer;
   readonly #parent: () => Context;
-  readonly #settling: Settling<Open>;
+  readonly #ended: Delay<Open>;
   readonly #turns = new Map<string, OpenTurn>();
   readonly #calls = new Map<string, OpenCall>();
   /** The context of each turn. It outlasts the span, for a straggler or a subagent that runs again. */
@@ -78,7 +78,7 @@ class SessionTracer {
     const active = context.active();
     this.#tracer = options.tracer ?? trace.getTracer("@turnwise/bridge-otel");
     this.#parent = options.parent ?? (() => active);
-    this.#settling = new Settling(Math.min(options.settleMs ?? 2000, LONGEST_TIMER_MS), (open) => this.#end(open));
+    this.#ended = new Delay(Math.min(options.settleMs ?? 2000, LONGEST_TIMER_MS), (open) => this.#end(open));
   }
 
   /** Starts spans for what runs, and ends those whose end no event announced. */
@@ -86,12 +86,12 @@ class SessionTracer {
     for (const { id: threadId, turns } of this.state.snapshot().threads) {
       for (const { items, ...turn } of turns) {
         const open = this.#turns.get(turn.id);
-        if (open?.turn.status === "running" && turn.status !== "running") this.#settling.add(open);
+        if (open?.turn.status === "running" && turn.status !== "running") this.#ended.add(open);
         if (open) open.turn = turn;
         else if (turn.status === "running") this.#startTurn(threadId, turn);
         for (const item of items) {
           if (this.#calls.has(item.id)) this.#updateCall(item.id);
-          else if (item.status === "running" || item.kind === "subagent") this.#startItem(turn.id, item);
+          else if (item.status === "running" || item.kind === "subagent") this.#startItem(threadId, turn.id, item);
         }
       }
     }
@@ -103,7 +103,7 @@ class SessionTracer {
       case "item.delta":
         break;
       case "item.started":
-        this.#startItem(event.turnId, event.item);
+        this.#startItem(event.threadId, event.turnId, event.item);
         break;
       case "item.updated":
       case "item.ended":
@@ -125,7 +125,7 @@ class SessionTracer {
           open.turn,
           event.type === "turn.ended" ? { status: event.status, endedAt: event.at } : event.patch,
         );
-        if (event.type === "turn.ended") this.#settling.add(open);
+        if (event.type === "turn.ended") this.#ended.add(open);
         break;
       }
       case "request.opened": {
@@ -149,13 +149,19 @@ class SessionTracer {
   }
 
   endAll(): void {
-    this.#settling.flush();
+    this.#ended.flush();
     for (const open of [...this.#calls.values(), ...this.#turns.values()]) this.#end(open);
   }
 
   #runningTurn(threadId: string): Span | undefined {
     const id = this.#lastTurns.get(threadId);
     return id === undefined ? undefined : this.#turns.get(id)?.span;
+  }
+
+  #agentName(threadId: string): string | undefined {
+    if (threadId === ROOT_THREAD) return this.state.info.agent;
+    const known = this.#subagents.get(threadId)?.item;
+    return known && ((this.state.item(known.id) as typeof known | undefined) ?? known).agentType;
   }
 
   #start(name: string, startedAt: number, parent: Context, attributes: Attributes): Span {
@@ -167,11 +173,11 @@ class SessionTracer {
   #startTurn(threadId: string, turn: TurnFields): void {
     const { agent, agentVersion } = this.state.info;
     const owner = this.#subagents.get(threadId);
-    const name = threadId === ROOT_THREAD ? agent : owner?.item.agentType;
+    const name = this.#agentName(threadId);
     const parent = (owner && this.#contexts.get(owner.turnId)) ?? this.#parent();
     const span = this.#start(agentSpanName(name), turn.startedAt, parent, {
       "gen_ai.operation.name": "invoke_agent",
-      "gen_ai.provider.name": agent,
+      "turnwise.agent": agent,
       "gen_ai.agent.name": name,
       "gen_ai.agent.version": agentVersion,
       "turnwise.thread.id": threadId,
@@ -183,7 +189,7 @@ class SessionTracer {
     this.#contexts.set(turn.id, trace.setSpanContext(parent, span.spanContext()));
   }
 
-  #startItem(turnId: string, item: Item): void {
+  #startItem(threadId: string, turnId: string, item: Item): void {
     if (item.kind === "subagent") this.#subagents.set(item.threadId, { item, turnId });
     if (!isCall(item)) return;
     const name = toolNameOf(item);
@@ -193,14 +199,14 @@ class SessionTracer {
       "gen_ai.tool.call.id": item.id,
       "gen_ai.tool.type": "extension",
     });
-    this.#calls.set(item.id, { span, call: item });
+    this.#calls.set(item.id, { span, call: item, threadId });
   }
 
   #updateCall(id: string): void {
     const open = this.#calls.get(id);
     const call = open && (this.state.item(id) as Call | undefined);
     if (!open || !call) return;
-    if (open.call.status === "running" && call.status !== "running") this.#settling.add(open);
+    if (open.call.status === "running" && call.status !== "running") this.#ended.add(open);
     open.call = call;
   }
 
@@ -214,7 +220,7 @@ class SessionTracer {
     const crash = status === "interrupted" && endedAt === this.#now ? this.state.error : undefined;
     const error = status === "failed" ? failure : crash;
     if (error) {
-      span.setAttribute("error.type", error.code);
+      span.setAttributes({ "error.type": error.code, "turnwise.error.kind": error.kind });
       span.setStatus({ code: SpanStatusCode.ERROR, message: content ? error.message : undefined });
     }
     span.setAttributes({ "gen_ai.conversation.id": this.state.info.agentSessionId, ...attributes });
@@ -222,10 +228,11 @@ class SessionTracer {
   }
 
   /** Sets what is known by now, and gives the failure to report if the call failed. */
-  #describeCall({ span, call: known }: OpenCall): Failure {
+  #describeCall({ span, call: known, threadId }: OpenCall): Failure {
     const call = (this.state.item(known.id) as Call | undefined) ?? known;
     const name = toolNameOf(call);
     span.updateName(`execute_tool ${name}`).setAttribute("gen_ai.tool.name", name).setAttributes(callAttributes(call));
+    span.setAttributes({ "gen_ai.agent.name": this.#agentName(threadId) });
     if (this.options.content) span.setAttributes(callContent(call));
     return { code: "tool_error", message: call.error ?? "" };
   }

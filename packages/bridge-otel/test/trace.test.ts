@@ -116,3 +116,27 @@ test("turns go under the app's span, with the app's attributes", () => {
   expect(s.span("t").parentSpanContext).toEqual(outer.spanContext());
   expect(s.span("t").attributes).toMatchObject(attributes);
 });
+
+test("attributes have the conventions' current names, and a call has its agent and verdict", () => {
+  const s = traced({ content: true });
+  const verdict = { decision: "deny", by: "policy", reason: "No." };
+  s.start("c", "tool", { name: "look", verdict, images: [{ type: "image", mediaType: "image/png", data: "AAAA" }] });
+  s.start("old", "assistant", { text: "Wrong.", superseded: true });
+  const error = { code: "agent_error", message: "Full.", kind: "context_full" };
+  s.emit("turn.updated", { patch: { usage: { inputTokens: 3, outputTokens: 1, cacheWriteTokens: 2 }, error } });
+  s.emit("turn.ended", { status: "failed" });
+  s.stop();
+  const { attributes } = s.span("t");
+  expect(attributes).toMatchObject({
+    "gen_ai.usage.cache_write.input_tokens": 2,
+    "turnwise.error.kind": "context_full",
+  });
+  expect(JSON.stringify(attributes)).not.toMatch(/provider|cache_creation|Wrong/);
+  expect(s.span("c").attributes).toMatchObject({
+    "gen_ai.agent.name": "test",
+    "gen_ai.tool.call.result": '{"images":[{"mediaType":"image/png"}]}',
+    "turnwise.verdict.decision": "deny",
+    "turnwise.verdict.by": "policy",
+    "turnwise.verdict.reason": "No.",
+  });
+});

@@ -1,5 +1,5 @@
 /** Keeps things for at least `ms`, and at most twice that, with one timer for all. */
-export class Settling<Value> {
+export class Delay<Value> {
   #older: Value[] = [];
   #newer: Value[] = [];
   #timer: ReturnType<typeof setTimeout> | undefined;
