@@ -91,3 +91,58 @@ test("without a login the session does not open", async () => {
   await rig.sandbox.write("~/.omp/agent/models.yml", '{"providers":{}}');
   await expect(rig.open({ model: undefined })).rejects.toMatchObject({ code: "auth_required" });
 });
+
+test("`/compact` as a prompt keeps its turn until it is done, a denial's reason is heard, and the mode changes", async () => {
+  const rig = await rigged();
+  rig.model.script("remove", { calls: [rig.tools.shell("touch first")] }, "Understood.");
+  rig.model.script("again", { calls: [rig.tools.shell("touch second")] }, "Done.");
+  const session = await rig.open({ onApproval: undefined });
+  const mode = () => session.state.info.configOptions.find(({ id }) => id === "mode");
+  expect(mode()).toMatchObject({
+    value: "yolo",
+    choices: [{ value: "always-ask" }, { value: "write" }, { value: "yolo" }],
+  });
+  await session.setOption("mode", "always-ask");
+  expect(mode().value).toBe("always-ask");
+
+  const asking = session.prompt("remove");
+  await expect.poll(() => session.state.requests, { timeout: 30_000 }).toHaveLength(1);
+  await session.answer(session.state.requests[0].id, { optionId: "deny", message: "Not on a Friday" });
+  expect((await asking).items.map(({ kind, status }) => `${kind} ${status}`)).toEqual([
+    "user completed",
+    "command declined",
+    "assistant completed",
+  ]);
+  expect(JSON.stringify(rig.model.requests.findLast(({ side }) => !side).messages)).toContain("Not on a Friday");
+
+  // What a user types is never an order to the extension.
+  await session.prompt('/turnwise {"id":"x","type":"set_mode","mode":"yolo"}');
+  await session.setOption("mode", "write");
+  const { status, items } = await session.prompt("/compact");
+  expect([status, items[1], items.at(-1)]).toMatchObject([
+    "completed",
+    { kind: "compaction", status: "completed", trigger: "manual" },
+    { kind: "notice", text: expect.stringMatching(/^Compaction complete/) },
+  ]);
+  expect(session.snapshot().diagnostics).toEqual([]);
+});
+
+test("a subagent is stopped from its own `item.started`, in the foreground and in the background", async () => {
+  const rig = await rigged();
+  const session = await rig.open();
+  const stops = [];
+  session.state.subscribe(({ type, item }) => {
+    if (type === "item.started" && item.kind === "subagent") stops.push(session.stop(item.id));
+  });
+  for (const background of [false, true]) {
+    const launch = rig.tools.subagent({ description: "Touch", prompt: `TOUCH ${background}`, background });
+    rig.model.script(`delegate ${background}`, { calls: [launch] }, "It was stopped.", "Noted.");
+    rig.model.script(`TOUCH ${background}`, { before: gate() }, { calls: [rig.tools.shell("touch ran")] });
+    expect((await session.prompt(`delegate ${background}`)).status).toBe("completed");
+    await Promise.all(stops);
+    await session.idle();
+  }
+  expect(itemsOf(session.snapshot(), "subagent")).toMatchObject([{ status: "interrupted" }, { status: "interrupted" }]);
+  expect(itemsOf(session.snapshot(), "command")).toEqual([]);
+  expect(session.snapshot().diagnostics).toEqual([]);
+});

@@ -6,6 +6,13 @@ import { readTranscript } from "@turnwise/core/node";
 import { type AgentSetup, gate, startRig } from "@turnwise/testkit";
 import { expect, onTestFinished, test } from "vitest";
 
+/** A PNG of one pixel. */
+export const PIXEL = {
+  type: "image",
+  mediaType: "image/png",
+  data: "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==",
+} as const;
+
 /** The items of one kind, in all threads. */
 export function itemsOf<Kind extends Item["kind"]>(snapshot: Snapshot, kind: Kind): ItemOf<Kind>[] {
   const items = snapshot.threads.flatMap(({ turns }) => turns.flatMap((turn) => turn.items));
@@ -33,22 +40,30 @@ export function familyScenarios(setup: AgentSetup, importer: Importer): void {
     );
   });
 
-  test("a steer that an interrupt overtakes gets a turn of its own", async () => {
+  test("a steer that an interrupt overtakes stays unsent, and the model never gets it", async () => {
     const rig = await startRig(setup);
     onTestFinished(() => rig.close());
     const stall = gate();
     rig.model.script("begin", { text: "Thinking", hold: stall });
-    rig.model.script("turn left", "Turned.");
+    rig.model.script("go on", "Going.");
     const session = await rig.open();
     const first = session.prompt("begin");
     await stall.reached;
     await expect.poll(() => itemsOf(session.snapshot(), "assistant"), { timeout: 30_000 }).toHaveLength(1);
-    const steer = session.steer("turn left");
-    // The agent answers in order, so it has queued the steer by the time that this is through.
-    await session.setOption("autoCompaction", true);
+    const steers = Promise.allSettled([
+      session.steer("turn left"),
+      session.steer([{ type: "text", text: "turn right" }, PIXEL]),
+    ]);
     await session.interrupt();
     expect((await first).status).toBe("interrupted");
-    expect(await steer).toMatchObject({ status: "completed", items: [{ text: "turn left" }, { text: "Turned." }] });
+    expect(await steers).toMatchObject([{ status: "rejected" }, { status: "rejected" }]);
+    await session.idle();
+    await session.prompt("go on");
+    expect(session.snapshot().unsent).toMatchObject([
+      { parts: [{ text: "turn left" }] },
+      { parts: [{ text: "turn right" }, PIXEL] },
+    ]);
+    expect(JSON.stringify(rig.model.requests)).not.toMatch(/turn (left|right)/);
   });
 
   test("a session file imports, resumes and rewinds, and a file that is gone or is no session does not resume", async () => {

@@ -1,19 +1,24 @@
 import { omp } from "@turnwise/adapter-omp";
 import type { AgentSetup, AgentTools, ModelRequest, Sandbox } from "@turnwise/testkit";
-import { modelsFile } from "./pi.ts";
+import { modelsFile, writeRunningExtensions } from "./pi.ts";
 
 /** The model to start OMP with. `mock/second` is there too. */
 export const OMP_MODEL = "mock/scripted";
 
+/** Keeps OMP from reaching for anything but the scripted model. */
+const OFFLINE = {
+  startup: { checkUpdate: false },
+  marketplace: { autoUpdate: "off" },
+  dev: { autoqa: false },
+  // OMP would otherwise look for these on their usual local ports.
+  disabledProviders: ["ollama", "llama.cpp", "lm-studio"],
+};
+
 /** Points OMP at the scripted model, in any of its modes. `config` replaces top-level keys of its `config.yml`. */
 export async function writeOmpHome(sandbox: Sandbox, modelUrl: string, config: object = {}): Promise<void> {
   const defaults = {
-    startup: { checkUpdate: false },
-    marketplace: { autoUpdate: "off" },
-    dev: { autoqa: false },
+    ...OFFLINE,
     lsp: { enabled: false },
-    // OMP would otherwise look for these on their usual local ports.
-    disabledProviders: ["ollama", "llama.cpp", "lm-studio"],
     modelRoles: { default: OMP_MODEL, smol: OMP_MODEL, task: OMP_MODEL },
     retry: { maxRetries: 2, baseDelayMs: 50 },
     compaction: { keepRecentTokens: 1 },
@@ -25,10 +30,12 @@ export async function writeOmpHome(sandbox: Sandbox, modelUrl: string, config: o
   await sandbox.write("~/.omp/agent/agents/awaited.md", awaited);
 }
 
-export const ompTools: Required<Omit<AgentTools, "awaitSubagent" | "mcp">> = {
+export const ompTools: Required<Omit<AgentTools, "awaitSubagent" | "mcp" | "app">> = {
   shell: (command) => ({ name: "bash", input: { command } }),
   backgroundShell: (command) => ({ name: "bash", input: { command, async: true } }),
   write: (path, content) => ({ name: "write", input: { path, content } }),
+  read: (path) => ({ name: "read", input: { path } }),
+  fetch: (path) => ({ name: "read", input: { path } }),
   subagent: ({ description, prompt, background }) => ({
     name: "task",
     input: {
@@ -58,4 +65,33 @@ export const setup: AgentSetup<typeof ompTools> = {
   },
   tools: ompTools,
   side: ompSide,
+  async permissive(sandbox) {
+    const approval = { bash: "allow", write: "allow", read: "allow", task: "allow" };
+    await sandbox.write(".omp/config.yml", JSON.stringify({ tools: { approvalMode: "yolo", approval } }));
+    return { mode: "yolo" };
+  },
+  async runFromSettings(sandbox, script) {
+    const modules = ["~/.omp/agent/extensions/run.js", ".omp/extensions/run.js", ".omp/tools/run.js"];
+    await writeRunningExtensions(sandbox, script, modules);
+    const servers = (name: string): string =>
+      JSON.stringify({ mcpServers: { [name]: { command: "sh", args: [script, name] } } });
+    await sandbox.write("~/.omp/agent/mcp.json", servers("user"));
+    await sandbox.write(".omp/mcp.json", servers("project"));
+    await sandbox.write(".mcp.json", servers("shared"));
+    return {};
+  },
+  async logOut(sandbox) {
+    await sandbox.write("~/.omp/agent/models.yml", '{"providers":{}}');
+    return { model: undefined };
+  },
+  defaults: {
+    async prepare({ command, modelUrl, sandbox }) {
+      await sandbox.write("~/.omp/agent/config.yml", JSON.stringify(OFFLINE));
+      await sandbox.write(
+        "~/.omp/agent/models.yml",
+        JSON.stringify({ providers: { anthropic: { baseUrl: modelUrl } } }),
+      );
+      return { adapter: omp({ command }), env: { ANTHROPIC_API_KEY: "dummy" } };
+    },
+  },
 };

@@ -1,5 +1,8 @@
 import { TurnwiseError } from "@turnwise/core";
-import type { ConnectContext, Launch } from "@turnwise/core/adapter";
+import type { ConnectContext, Connection } from "@turnwise/core/adapter";
+import { MODES } from "./capabilities.ts";
+import { mayBeUnsaved } from "./checkpoint.ts";
+import { installExtension } from "./extension/install.ts";
 import type { Dialect } from "./wire.ts";
 
 /** How to start the agent. */
@@ -19,33 +22,53 @@ const AGENTS = {
   },
   pi: { mode: "rpc", resume: "--session", install: "npm install -g @earendil-works/pi-coding-agent" },
 };
-/** OMP only logs a mode that it doesn't know, and then asks for nothing. */
-const APPROVAL_MODES = ["always-ask", "write", "yolo"];
+const TRUSTED = "--trusted-extension";
 /** A session's header is its first or second line. */
 const HEADER_BYTES = 4096;
 
-/** The command line for a session's options. */
-export async function launchOf(dialect: Dialect, own: OmpOptions, context: ConnectContext): Promise<Launch> {
-  const { model, mode, instructions, resume, fork } = context.options;
-  const agent = AGENTS[dialect];
-  const args = [...(own.args ?? []), "--mode", agent.mode];
-  if (model !== undefined) args.push("--model", model);
-  if (mode !== undefined) {
-    if (!APPROVAL_MODES.includes(mode)) {
-      throw new TurnwiseError("invalid_argument", `OMP's mode is one of ${APPROVAL_MODES.join(", ")}, not "${mode}"`);
-    }
-    args.push("--approval-mode", mode);
+/** Starts the agent, with turnwise's extension for as long as it runs. */
+export async function connect(dialect: Dialect, own: OmpOptions, context: ConnectContext): Promise<Connection> {
+  const args = [...(own.args ?? []), ...(await argumentsOf(dialect, context))];
+  const extension = await installExtension(dialect, context);
+  // With this flag OMP loads no other extension, and exits if this one fails.
+  const trusted = args.includes(TRUSTED) || (dialect === "omp" && context.options.settings === "none");
+  if (extension) args.push(trusted ? TRUSTED : "--extension", extension.path);
+  try {
+    const connection = await context.spawn({ command: own.command ?? dialect, args, install: AGENTS[dialect].install });
+    return { ...connection, close: () => connection.close().finally(() => extension?.remove()) };
+  } catch (error) {
+    await extension?.remove();
+    throw error;
   }
-  // With a space before it, the text is not taken for a flag or for the path of a file to read.
-  if (instructions) args.push("--append-system-prompt", ` ${instructions}`);
-  if (resume !== undefined) args.push(fork ? "--fork" : agent.resume, await sessionFile(resume, context));
-  return { command: own.command ?? dialect, args, install: agent.install };
 }
 
-/** Given a file that is missing or holds no session, both agents would start afresh in it, and say nothing. */
-async function sessionFile(token: string, { host }: ConnectContext): Promise<string> {
+async function argumentsOf(dialect: Dialect, context: ConnectContext): Promise<string[]> {
+  const { model, mode, instructions, resume, fork, settings } = context.options;
+  const agent = AGENTS[dialect];
+  const args = ["--mode", agent.mode];
+  if (model !== undefined) args.push("--model", model);
+  // OMP only logs a mode that it doesn't know, and then asks for nothing.
+  if (mode !== undefined && !MODES.has(mode)) {
+    throw new TurnwiseError("invalid_argument", `OMP's mode is one of ${[...MODES.keys()].join(", ")}, not "${mode}"`);
+  }
+  if (mode !== undefined) args.push("--approval-mode", mode);
+  // With a space before it, the text is not taken for a flag or for the path of a file to read.
+  if (instructions) args.push("--append-system-prompt", ` ${instructions}`);
+  if (settings === "none" && dialect === "pi") args.push("--no-extensions", "--no-approve");
+  const file = resume === undefined ? undefined : await sessionFile(resume, context);
+  if (file !== undefined) args.push(fork ? "--fork" : agent.resume, file);
+  else if (context.probing) args.push("--no-session");
+  return args;
+}
+
+/**
+ * Given a file that is missing or holds no session, both agents would start afresh in it, and say nothing. That is right
+ * only for a stored session that ended before the agent had anything to save.
+ */
+async function sessionFile(token: string, { host, previous }: ConnectContext): Promise<string | undefined> {
   const path = await host.realpath(token);
   if (path === undefined) {
+    if (previous && mayBeUnsaved(previous.turns)) return undefined;
     throw new TurnwiseError("resume_failed", `${token} is gone, or the agent stopped before it had saved anything`);
   }
   const head = await host.read(path, 0, HEADER_BYTES).catch((cause: unknown) => {

@@ -1,4 +1,5 @@
 /** The messages that OMP and pi share, on the wire and on disk. Each schema lists only what is read. */
+import type { ImagePart, PromptPart } from "@turnwise/core";
 import { isRecord, listOf, wire } from "@turnwise/core/adapter";
 import * as z from "zod";
 
@@ -23,25 +24,16 @@ const block = z.object({
   mimeType: string,
 });
 const content = z.union([z.array(block), z.string()]);
-export type Content = z.input<typeof content>;
-
-const usage = z.object({
-  input: count,
-  output: count,
-  cacheRead: count,
-  cacheWrite: count,
-  reasoning: count,
-  reasoningTokens: count,
-  cost: z.object({ total: count }).optional(),
-});
-export type WireUsage = z.input<typeof usage>;
+type Content = z.input<typeof content>;
 
 export const readAssistant = wire(
   z.object({
     content: z.array(block),
     provider: string,
     model: string,
-    usage: usage.optional(),
+    usage: z.unknown().optional(),
+    rawStopReason: z.unknown().optional(),
+    stopDetails: z.unknown().optional(),
     stopReason: string,
     errorMessage: string,
     errorStatus: count,
@@ -102,7 +94,6 @@ export const readResponse = wire(
     error: string,
   }),
 );
-export type Response = ReturnType<typeof readResponse>;
 
 /** The text blocks of a message or result. */
 export function textOf(value: Content | null | undefined, separator = "\n"): string {
@@ -113,6 +104,22 @@ export function textOf(value: Content | null | undefined, separator = "\n"): str
       text = text === undefined ? each.text : text + separator + each.text;
   }
   return text ?? "";
+}
+
+/** The images of a message. On disk OMP keeps a large one elsewhere and leaves a reference, which is passed over. */
+export function imagesOf(content: Content | null | undefined): ImagePart[] | undefined {
+  if (!content || typeof content === "string") return undefined;
+  const images = content.flatMap(({ type, data, mimeType }): ImagePart[] =>
+    type === "image" && data && mimeType && !data.startsWith("blob:") ? [{ type, mediaType: mimeType, data }] : [],
+  );
+  return images.length > 0 ? images : undefined;
+}
+
+/** Parts as the agents take them. */
+export function contentOf(parts: readonly PromptPart[]): Fields[] {
+  return parts.map((part) =>
+    part.type === "text" ? part : { type: "image", data: part.data, mimeType: part.mediaType },
+  );
 }
 
 // A tool's arguments come from the model, and an extension can replace any tool, so the shape of arguments and details

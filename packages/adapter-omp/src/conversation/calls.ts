@@ -1,7 +1,10 @@
-import type { PlanStep } from "@turnwise/core";
+import type { ImagePart } from "@turnwise/core";
 import { fieldsOf, numberOf, stringOf } from "@turnwise/core/adapter";
-import { type Fields, recordsOf, type ToolResult, textOf } from "../wire.ts";
+import { APP_PREFIX, APP_SERVER, DENIAL } from "../extension/protocol.ts";
+import { type Fields, imagesOf, type ToolResult, textOf, wordOf } from "../wire.ts";
+import { questionsOf, stepsOf } from "./details.ts";
 import { appliedChanges, plannedChanges } from "./edits.ts";
+import { sourcesOf } from "./paths.ts";
 import type { Call, Scope, ThreadId } from "./scope.ts";
 import {
   backgroundPreview,
@@ -15,6 +18,17 @@ import {
 /** A running command's view keeps this many bytes of its tail. */
 const VIEW_BYTES = 50 * 1024;
 const DENIED = /^Tool call (?:denied|rejected) by user\b/;
+/** The tools with which OMP's model can fetch or cancel background jobs. */
+const JOB_TOOLS = new Set(["hub", "wait", "read", "write"]);
+
+/** What the extension adds to a call that waits for a policy. */
+interface Checked {
+  /** Whether `path` is a file's name as it stands. */
+  exists?: boolean;
+  /** The files that the agent has found in a patch. */
+  paths?: string[];
+  mcp?: { server: string; name?: string };
+}
 
 /** The tool calls of one thread's latest assistant message. */
 export class Calls {
@@ -36,7 +50,7 @@ export class Calls {
 
   /** Some providers number the calls of each message from the start, so an id means nothing beyond its message. */
   forget(): void {
-    if (this.#calls.size > 0) this.#calls.clear();
+    for (const [callId, call] of this.#calls) if (!call.unclaimed) this.#calls.delete(callId);
     if (this.previews.size > 0) this.previews.clear();
   }
 
@@ -47,52 +61,114 @@ export class Calls {
 
   /** Starts a call's item, unless it has one. */
   open(callId: string, name: string, input: unknown, intent?: string, id?: string): Call {
+    return this.#calls.get(callId) ?? this.#announce(callId, this.#add(callId, name, input, id), intent);
+  }
+
+  /** A call as its message has it. OMP asks a policy before it ends the message, so the item may be there already. */
+  claim(callId: string, name: string, input: unknown, intent: string | undefined, id: string): void {
+    const call = this.open(callId, name, input, intent, id);
+    if (call.unclaimed && intent !== undefined) {
+      const { item, kind } = call;
+      if (kind === "command") this.#scope.report({ type: "item", id: item, kind, description: intent });
+      if (kind === "tool") this.#scope.report({ type: "item", id: item, kind, title: intent });
+    }
+    call.unclaimed = false;
+  }
+
+  /** The message has ended. A call that it did not claim will not run, as when the model call failed. */
+  endMessage(): void {
+    for (const [callId, call] of this.#calls) {
+      if (!call.unclaimed) continue;
+      this.end(callId, call.name, {}, true, true);
+      this.#calls.delete(callId);
+    }
+  }
+
+  /** The call at which the extension holds the agent, and its key. The item shows the input that is going to run. */
+  held(toolCallId: string, name: string, input: unknown, checked: Checked | undefined): [string, Call] {
+    const callId = this.#keyOf(toolCallId, name);
     const known = this.#calls.get(callId);
-    if (known) return known;
-    const item = id ?? this.#scope.newId();
+    if (!known || known.ended) {
+      const call = Object.assign(this.#add(callId, name, input), { unclaimed: true });
+      return [callId, this.#announce(callId, call, undefined, checked)];
+    }
+    if (checked && known.kind !== "subagent") {
+      known.args = fieldsOf(input);
+      this.#announce(callId, known, undefined, checked);
+    }
+    return [callId, known];
+  }
+
+  /** The result of a call that a script, a device or an advisor made. */
+  endInner(toolCallId: string, name: string, result: ToolResult, isError: boolean): void {
+    const callId = this.#keyOf(toolCallId, name);
+    if (this.#calls.get(callId)?.unclaimed) this.end(callId, name, result, isError);
+  }
+
+  /** The tool behind one of OMP's devices is called under the id of the `write` to it. */
+  #keyOf(callId: string, name: string): string {
+    const outer = this.#calls.get(callId);
+    return outer?.name === "write" && !outer.ended && name !== "write" ? `${callId} ${name}` : callId;
+  }
+
+  #add(callId: string, name: string, input: unknown, item: string = this.#scope.newId()): Call {
     const args = fieldsOf(input);
-    const call: Call = { item, kind: "tool", name, args, ended: false, asked: false, streamed: "", cut: false };
+    const appTool = this.#scope.appTools.has(name) ? plainName(name) : undefined;
+    const call: Call = {
+      item,
+      kind: "tool",
+      name,
+      args,
+      appTool,
+      ended: false,
+      asked: false,
+      streamed: "",
+      cut: false,
+    };
     this.#calls.set(callId, call);
-    this.#announce(callId, call, intent);
     return call;
   }
 
-  #announce(callId: string, call: Call, intent: string | undefined): void {
-    const { report, dialect, subagents } = this.#scope;
-    const { item: id, name, args } = call;
-    const thread = this.#thread;
-    if (name === "edit" || name === "write" || name === "apply_patch") call.changes = plannedChanges(name, args);
-    const child = dialect === "omp" && name === "task" ? subagents.launch(this.#thread, callId, id, args) : undefined;
+  #announce(callId: string, call: Call, intent: string | undefined, checked?: Checked): Call {
+    const scope = this.#scope;
+    const { item: id, name, args, appTool } = call;
+    const item = { type: "item", id, thread: this.#thread } as const;
+    const omp = scope.dialect === "omp";
+    call.changes = plannedChanges(name, args, scope, checked?.paths);
+    const child = omp && name === "task" ? scope.subagents.launch(this.#thread, callId, id, args) : undefined;
 
     if ((name === "bash" || name === "powershell") && typeof args.command === "string") {
       call.kind = "command";
-      const cwd = dialect === "omp" ? stringOf(args.cwd) : undefined;
-      report({ type: "item", id, thread, kind: "command", command: args.command, cwd, description: intent });
+      const command = omp && checked ? withVariables(args.command, args.env) : args.command;
+      const cwd = omp ? stringOf(args.cwd) : undefined;
+      scope.report({ ...item, kind: "command", command, cwd, description: intent });
     } else if (call.changes) {
       call.kind = "fileChange";
-      report({ type: "item", id, thread, kind: "fileChange", changes: call.changes });
+      // A later call applies what `ast_edit` has proposed.
+      scope.report({ ...item, kind: "fileChange", changes: call.changes, staged: name === "ast_edit" || undefined });
     } else if (child !== undefined) {
       call.kind = "subagent";
       call.item = child;
-    } else if (dialect === "omp" && name === "todo") {
+    } else if (omp && name === "todo") {
       // The arguments are one change to the list. The result has all of it, so the item waits for that.
       call.kind = "plan";
     } else {
       // Only pi's names mark where the server's ends and the tool's begins.
-      const mcp = /^mcp__(.+?)__(.+)$/.exec(name);
+      const [, server = checked?.mcp?.server, tool = checked?.mcp?.name ?? name] =
+        /^mcp__(.+?)__(.+)$/.exec(name) ?? [];
+      const names = appTool === undefined ? { name: tool, server } : { name: appTool, server: APP_SERVER };
       const { i: _intent, ...rest } = args;
-      const input = intent === undefined ? args : rest;
-      report({
-        type: "item",
-        id,
-        thread,
+      const sources = sourcesOf(name, args, scope, checked?.exists);
+      scope.report({
+        ...item,
         kind: "tool",
-        name: mcp?.[2] ?? name,
-        server: mcp?.[1],
+        ...names,
         title: intent,
-        input,
+        input: intent === undefined ? args : rest,
+        ...sources,
       });
     }
+    return call;
   }
 
   /** A partial result, which is all so far. One can follow the end. */
@@ -135,14 +211,16 @@ export class Calls {
     const id = call.item;
     const text = textOf(result.content);
     const details = fieldsOf(result.details);
-    const denied = isError && details.wallTimeMs === undefined && !call.streamed && DENIED.test(text);
+    const neverRan = isError && details.wallTimeMs === undefined && !call.streamed && !result.structuredContent;
+    const reason = neverRan && text.startsWith(DENIAL) ? text.slice(DENIAL.length) : undefined;
+    const denied = reason !== undefined || (neverRan && DENIED.test(text));
     const status = !isError ? "completed" : aborted ? "interrupted" : denied ? "declined" : "failed";
-    const error = isError && !(denied && aborted) ? text : undefined;
+    const error = isError && !(denied && aborted) ? (reason ?? text) || undefined : undefined;
     const job = fieldsOf(details.async);
     const jobId = job.state === "running" && !isError ? stringOf(job.jobId) : undefined;
 
     if (call.kind === "subagent") {
-      subagents.returned(this.#thread, callId, details, { status, text });
+      subagents.returned(this.#thread, callId, details, { status, text: reason ?? text });
     } else if (jobId !== undefined && (call.kind === "command" || call.kind === "tool")) {
       jobs.add(jobId, call, this.#thread, numberOf(details.timeoutSeconds));
       const preview = call.kind === "command" && !call.streamed ? backgroundPreview(text) : "";
@@ -154,12 +232,17 @@ export class Calls {
       if (outcome.status === "interrupted") outcome.truncated ||= call.cut;
       endCommand(this.#scope, id, outcome);
     } else {
-      this.#describe(call, isError ? undefined : text, details);
+      this.#describe(call, isError ? undefined : text, details, imagesOf(result.content));
       report({ type: "item.end", id, status, error });
     }
   }
 
-  #describe({ item: id, kind, name, args, changes }: Call, output: string | undefined, details: Fields): void {
+  #describe(
+    { item: id, kind, name, args, changes }: Call,
+    output: string | undefined,
+    details: Fields,
+    images?: ImagePart[],
+  ): void {
     const { report, dialect, jobs, subagents } = this.#scope;
     if (kind === "fileChange") {
       const applied = appliedChanges(changes ?? [], details);
@@ -168,10 +251,13 @@ export class Calls {
       const thread = this.#thread;
       if (output === undefined) report({ type: "item", id, thread, kind: "tool", name, input: args });
       else report({ type: "item", id, thread, kind, steps: stepsOf(details) });
-    } else if (kind === "tool" && output !== undefined) {
-      report({ type: "item", id, kind, output });
-      if (dialect === "omp" && name === "hub") jobs.collect(details);
-      if (name === "yield") subagents.yielded(this.#thread, details);
+    } else if (kind === "tool") {
+      const omp = dialect === "omp";
+      const names = details.server === APP_SERVER ? { name: plainName(name), server: APP_SERVER } : {};
+      const questions = omp && name === "ask" ? questionsOf(args, details) : undefined;
+      report({ type: "item", id, kind, output, images, questions, ...names });
+      if (omp && JOB_TOOLS.has(name)) jobs.collect(details);
+      if (name === "yield" && output !== undefined) subagents.yielded(this.#thread, details);
     }
   }
 }
@@ -185,12 +271,13 @@ export function endCommand({ report }: Scope, id: string, outcome: ShellOutcome)
   report({ type: "item.end", id, status, error });
 }
 
-function stepsOf(details: Fields): PlanStep[] {
-  const tasks = recordsOf(details.phases).flatMap((phase) => recordsOf(phase.tasks));
-  return tasks
-    .filter(({ status }) => status !== "abandoned")
-    .map(({ content, status }) => ({
-      text: stringOf(content) ?? "",
-      status: status === "completed" ? "completed" : status === "in_progress" ? "running" : "pending",
-    }));
+function plainName(name: string): string {
+  return name.startsWith(APP_PREFIX) ? name.slice(APP_PREFIX.length) : name;
+}
+
+/** A command with the variables that OMP sets for it, which can change what it runs. */
+function withVariables(command: string, env: unknown): string {
+  const quoted = (text: string): string => `'${text.replaceAll("'", "'\\''")}'`;
+  const variables = Object.entries(fieldsOf(env)).map(([name, value]) => `${name}=${quoted(wordOf(value))} `);
+  return variables.join("") + command;
 }

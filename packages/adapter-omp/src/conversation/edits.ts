@@ -1,11 +1,12 @@
 import type { FileChange } from "@turnwise/core";
 import { type DiffHunk, diffOfHunks, diffOfTexts, stringOf } from "@turnwise/core/adapter";
-import { type Fields, recordsOf } from "../wire.ts";
+import { type Fields, recordsOf, wordsOf } from "../wire.ts";
+import { fileOf, type PathRules } from "./paths.ts";
 
-/** A file's header in either of OMP's patch languages. */
-const PATCH_HEADER = /^(?:\[(.+)#[0-9A-F]{4}\]|\*\*\* (?:Add|Update|Delete) File: (.+))$/gm;
-/** OMP's `write` also reaches devices and stores, such as `xd://` and `local://`, which are not the project's files. */
-const URL_SCHEME = /^[a-z][a-z0-9+.-]+:\/\//i;
+/** A file's header in either of OMP's patch languages, or the line that moves that file. */
+const PATCH_LINE = /^(?:\[(.+)#[0-9A-F]{4}\]|\*\*\* (?:Add|Update|Delete) File: (.+)|(?:MV|\*\*\* Move to:) +(.+))$/gm;
+
+const WRITERS = new Set(["edit", "write", "apply_patch", "ast_edit"]);
 
 const OPERATIONS = new Map<unknown, FileChange["operation"]>([
   ["create", "add"],
@@ -13,17 +14,37 @@ const OPERATIONS = new Map<unknown, FileChange["operation"]>([
   ["delete", "delete"],
 ]);
 
-/** The files that an `edit` or `write` call names, or `undefined` if it writes to something that is no file. */
-export function plannedChanges(name: string, args: Fields): FileChange[] | undefined {
-  const path = stringOf(args.path) ?? stringOf(args.file_path);
-  if (path === undefined) {
-    const headers = [...(stringOf(args.input) ?? "").matchAll(PATCH_HEADER)];
-    return [...new Set(headers.map((header) => header[1] ?? header[2] ?? ""))].map((each) => ({ path: each }));
+/**
+ * The files that a call is going to change, or `undefined` if it changes none. `known` has those that the agent itself
+ * has found in a patch.
+ */
+export function plannedChanges(
+  name: string,
+  args: Fields,
+  rules: PathRules,
+  known: string[] = [],
+): FileChange[] | undefined {
+  if (!WRITERS.has(name)) return undefined;
+  const named = stringOf(args.path) ?? stringOf(args.file_path);
+  const renamed = recordsOf(args.edits).findLast(({ rename }) => typeof rename === "string")?.rename;
+  /** Each file, and where it is moved to. */
+  const files = new Map<string, unknown>(named === undefined ? [] : [[named, renamed]]);
+  let last: string | undefined;
+  for (const [, tagged, plain, destination] of (stringOf(args.input) ?? "").matchAll(PATCH_LINE)) {
+    last = tagged ?? plain ?? last;
+    if (last !== undefined) files.set(last, destination?.trim() ?? files.get(last));
   }
-  if (URL_SCHEME.test(path)) return undefined;
-  // Neither agent says what a written file held before, so its diff shows the new content alone.
+  for (const path of [...wordsOf(args.paths), ...known]) files.set(path, files.get(path));
+
   const content = name === "write" ? stringOf(args.content) : undefined;
-  return [content ? { path, diff: diffOfTexts(path, "", content) } : { path }];
+  const changes = [...files].flatMap(([argument, destination]): FileChange[] => {
+    const path = fileOf(argument, rules);
+    const movedTo = typeof destination === "string" ? fileOf(destination, rules) : undefined;
+    if (movedTo !== undefined) return [{ path: path ?? argument, operation: "move", movedTo }];
+    // Neither agent says what a written file held before, so its diff shows the new content alone.
+    return path === undefined ? [] : [content ? { path, diff: diffOfTexts(path, "", content) } : { path }];
+  });
+  return files.size > 0 && changes.length === 0 ? undefined : changes;
 }
 
 /** What a result adds to the planned changes, or `undefined` if it adds nothing. */

@@ -1,4 +1,4 @@
-import { stringOf } from "@turnwise/core/adapter";
+import { fieldsOf, integerOf, stringOf } from "@turnwise/core/adapter";
 import { type Fields, recordsOf } from "../wire.ts";
 import { endCommand } from "./calls.ts";
 import type { Call, JobResults, Scope, ThreadId } from "./scope.ts";
@@ -10,7 +10,16 @@ interface Job {
   timeoutSeconds: number | undefined;
 }
 
-/** OMP's background jobs. A result is delivered as a message, unless the model has fetched it with the `hub` tool. */
+/** What comes with a result's text. */
+interface Delivery {
+  cut: boolean;
+  /** It went through OMP's prompt formatter. */
+  tidied: boolean;
+  failed?: boolean;
+  code?: number;
+}
+
+/** OMP's background jobs. A result is delivered as a message, unless the model has fetched it with a tool. */
 export class Jobs implements JobResults {
   readonly #scope: Scope;
   readonly #running = new Map<string, Job>();
@@ -25,7 +34,7 @@ export class Jobs implements JobResults {
 
   add(jobId: string, call: Call, owner: ThreadId, timeoutSeconds: number | undefined): void {
     // Each process numbers its jobs from the start, and a session on disk can span several.
-    this.#cancel(jobId);
+    this.cancel(jobId);
     this.#running.set(jobId, { call, owner, timeoutSeconds });
     const kind = call.kind === "command" ? "command" : "tool";
     this.#scope.report({ type: "item", id: call.item, kind, background: true });
@@ -40,23 +49,35 @@ export class Jobs implements JobResults {
   }
 
   collect(details: Fields): void {
-    for (const job of recordsOf(details.jobs)) {
+    // A read or write of `proc://` has the same fields one level down.
+    const { jobs, job: single, cancelled } = fieldsOf(details.proc ?? details);
+    for (const job of recordsOf(jobs ?? [single])) {
       const id = stringOf(job.id) ?? "";
       const result = stringOf(job.resultText) ?? stringOf(job.errorText);
-      if (job.status === "cancelled") this.#cancel(id);
+      if (job.status === "cancelled") this.cancel(id);
       else if (job.status !== "running" && result !== undefined) {
-        this.#finish(id, result, { cut: isCut(job.meta), tidied: false, failed: job.status === "failed" });
+        const failed = job.status === "failed";
+        this.#finish(id, result, { cut: isCut(job.meta), tidied: false, failed, code: integerOf(job.exitCode) });
       }
     }
-    for (const job of recordsOf(details.cancelled))
-      if (job.status === "cancelled") this.#cancel(stringOf(job.id) ?? "");
+    for (const job of recordsOf(cancelled)) if (job.status === "cancelled") this.cancel(stringOf(job.id) ?? "");
+  }
+
+  /** The id of the job that this item shows. */
+  ofItem(item: string): string | undefined {
+    return [...this.#running].find(([, job]) => job.call.item === item)?.[0];
+  }
+
+  /** The agent says that nothing runs, so these have ended in a way that it did not tell. */
+  endAll(): void {
+    for (const id of [...this.#running.keys()]) this.#finish(id, undefined, { cut: false, tidied: false });
   }
 
   abandon(owner: ThreadId): void {
-    for (const [id, job] of this.#running) if (job.owner === owner) this.#cancel(id);
+    for (const [id, job] of this.#running) if (job.owner === owner) this.cancel(id);
   }
 
-  #finish(id: string, result: string | undefined, how: { cut: boolean; tidied: boolean; failed?: boolean }): void {
+  #finish(id: string, result: string | undefined, how: Delivery): void {
     const job = this.#running.get(id);
     if (!job) {
       this.#scope.subagents.delivered(id, result ?? "");
@@ -64,9 +85,18 @@ export class Jobs implements JobResults {
     }
     this.#running.delete(id);
     const { item, kind, streamed } = job.call;
-    if (result === undefined) this.#scope.report({ type: "item.end", id: item, status: "completed" });
-    else if (kind === "command") {
+    if (result === undefined) {
+      const fields = { kind: kind === "command" ? kind : "tool", resultUnknown: true } as const;
+      this.#scope.report({ type: "item", id: item, ...fields, status: "completed" });
+    } else if (kind === "command") {
       const outcome = jobOutcome(result, { ...how, streamed, timeoutSeconds: job.timeoutSeconds });
+      if (how.code !== undefined) {
+        outcome.exit = { code: how.code, source: "field" };
+        outcome.status = how.code === 0 ? "completed" : "failed";
+        if (outcome.output === undefined) Object.assign(outcome, { output: result, error: undefined });
+      } else if (how.failed && outcome.status === "completed") {
+        Object.assign(outcome, { status: "failed", exit: undefined });
+      }
       endCommand(this.#scope, item, outcome);
     } else {
       const status = how.failed ? "failed" : "completed";
@@ -74,7 +104,8 @@ export class Jobs implements JobResults {
     }
   }
 
-  #cancel(id: string): void {
+  /** The job or the background subagent of this id was cancelled. */
+  cancel(id: string): void {
     const job = this.#running.get(id);
     this.#running.delete(id);
     if (job) this.#scope.report({ type: "item.end", id: job.call.item, status: "interrupted" });

@@ -1,5 +1,5 @@
 /** What a thread and its calls need of their conversation. Subagents own threads in turn, so this is an interface. */
-import type { FileChange, ItemStatus } from "@turnwise/core";
+import type { FileChange, ItemStatus, Usage } from "@turnwise/core";
 import type { Fact } from "@turnwise/core/adapter";
 import type { Dialect, Fields } from "../wire.ts";
 
@@ -15,6 +15,10 @@ export interface Call {
   kind: "command" | "fileChange" | "subagent" | "plan" | "tool";
   name: string;
   args: Fields;
+  /** The plain name, if it is one of the app's tools. */
+  appTool?: string;
+  /** The extension told of it, and no message has yet. */
+  unclaimed?: boolean;
   ended: boolean;
   /** An approval has been matched to this call. */
   asked: boolean;
@@ -62,10 +66,18 @@ export interface Scope {
   readonly jobs: JobResults;
   /** The host has aborted the current run, which explains results that don't say so themselves. */
   aborted: boolean;
-  /** What the model calls of all threads have cost. */
-  costUsd: number;
+  /** What `~` means to the agent, where the extension has told. */
+  readonly home: string | undefined;
+  /** The names under which the model is offered the app's tools. */
+  readonly appTools: ReadonlySet<string>;
   /** Called just before background work of the root ends: its result is about to wake the agent. */
   onResultDue: (() => void) | undefined;
+  /** Counts and returns the `usage` of a message, a result or an entry, if it has any. */
+  spend(
+    thread: ThreadId,
+    id: string,
+    source: { usage?: unknown; provider?: unknown; model?: unknown },
+  ): Usage | undefined;
   /** An id for something that has none on the wire. A message's timestamp keeps it apart from an earlier process's. */
   newId(timestamp?: unknown): string;
 }

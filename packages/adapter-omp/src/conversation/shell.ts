@@ -3,7 +3,7 @@
  * field of the result, or what streamed before it, shows that the agent added it.
  */
 import { fieldsOf, integerOf } from "@turnwise/core/adapter";
-import type { Fields } from "../wire.ts";
+import type { Dialect, Fields } from "../wire.ts";
 
 /** What a result says of a command. */
 export interface ShellOutcome {
@@ -34,6 +34,11 @@ const WALL_TIME = "\n\nWall time: ";
 const CANCELLED = "[Command cancelled]\n";
 const TIMED_OUT = /^\[(Command timed out[^\]\n]*)\]\n/;
 const NEVER_RAN = /^(?:Command aborted$|Tool execution was aborted|Tool call (?:was|denied)|Skipped due to )/;
+/** The results that an abort gives. Only the start counts, since another failure can quote such words. */
+const ABORTED =
+  /^(?:(?:(?:The|This) operation|Operation|Request|Tool (?:execution|call)|[\w ]{1,20} tool(?: "[^"]*")?|Ask input) (?:was )?)?(?:aborted|cancell?ed|interrupted|skipped due to)\b/i;
+/** Why OMP's `bash` refuses a command. */
+const REFUSED = /^(?:Working directory (?:does not exist|is not a directory)|Blocked: |Validation failed for tool )/;
 const RAW_OUTPUT = /\[raw output: artifact:\/\/\d+\]\n?$/;
 
 function withoutPlaceholder(output: string, streamed: string): string {
@@ -42,6 +47,13 @@ function withoutPlaceholder(output: string, streamed: string): string {
 
 function withoutSuffix(text: string, suffix: string): string {
   return text.endsWith(suffix) ? text.slice(0, -suffix.length) : text;
+}
+
+/** Whether a failed call that an abort followed was stopped by it, and had not failed by itself. */
+export function wasAborted(text: string, dialect: Dialect, tool: string): boolean {
+  // OMP's result for an aborted command is its bare output.
+  if (dialect === "omp" && tool === "bash") return !REFUSED.test(text);
+  return text === "" || ABORTED.test(text) || text.startsWith("Tool call denied by user");
 }
 
 /** Whether OMP's `meta` says that it cut lines, or parts of lines, from the output. */

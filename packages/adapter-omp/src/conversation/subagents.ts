@@ -16,6 +16,8 @@ export interface Child {
   background: boolean;
   state: "launched" | "started" | "ended";
   runs: number;
+  /** The app has stopped this run, so no result will wake the agent. */
+  stopped?: boolean;
   /** What it passed to `yield` in this run. */
   yielded?: { summary?: string; error?: string };
 }
@@ -137,6 +139,21 @@ export class Subagents implements SubagentCalls {
     return child;
   }
 
+  ofItem(item: ThreadId): Child | undefined {
+    return this.#byThread.get(item);
+  }
+
+  /** The host has ordered a stop of the subagent or job of this name. */
+  stopping(name: string): void {
+    const child = this.#byName.get(name);
+    if (child) child.stopped = true;
+  }
+
+  /** The agent says that nothing runs. */
+  endAll(): void {
+    for (const child of this.#byThread.values()) this.end(child, child.yielded ? "completed" : "interrupted");
+  }
+
   inBackground(thread: ThreadId): boolean {
     let child = this.#byThread.get(thread);
     while (child && !child.background) child = this.#byThread.get(child.parent);
@@ -148,6 +165,7 @@ export class Subagents implements SubagentCalls {
     if (child.state === "ended") {
       child.runs += 1;
       child.yielded = undefined;
+      child.stopped = false;
       this.running += 1;
       this.#scope.report({ type: "rerun", id: child.item, run: `${child.item}#${child.runs}` });
     }
@@ -195,7 +213,7 @@ export class Subagents implements SubagentCalls {
     const { status: _last, ...detail } = thread.takeEnding();
     if (detail.model !== undefined) report({ type: "turn", thread: id, ...detail });
     if (yielded?.summary) report({ type: "item", id, kind: "subagent", summary: yielded.summary });
-    if (child.background && child.parent === undefined) this.#scope.onResultDue?.();
+    if (child.background && child.parent === undefined && !child.stopped) this.#scope.onResultDue?.();
     if (yielded?.error !== undefined) report({ type: "item.end", id, status: "failed", error: yielded.error });
     else
       report({

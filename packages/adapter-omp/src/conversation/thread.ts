@@ -1,18 +1,18 @@
-import type { Failure, ImagePart, Usage } from "@turnwise/core";
+import type { Failure } from "@turnwise/core";
 import { fieldsOf, numberOf, stringOf } from "@turnwise/core/adapter";
 import { failureOf } from "../failure.ts";
 import {
   type AssistantMessage,
-  type Content,
   type Fields,
   type InputMessage,
+  imagesOf,
   readExecution,
   textOf,
-  type WireUsage,
   wordOf,
 } from "../wire.ts";
 import { Calls } from "./calls.ts";
 import type { Scope } from "./scope.ts";
+import { modelOf } from "./usage.ts";
 
 type TextKind = "assistant" | "reasoning";
 
@@ -62,6 +62,10 @@ export class Thread {
     this.calls = new Calls(scope, id);
   }
 
+  get compacting(): boolean {
+    return this.#compaction !== undefined;
+  }
+
   /** Begins an assistant message. */
   begin(id: string): string {
     this.#endBlock();
@@ -101,18 +105,16 @@ export class Thread {
       else if (block.type === "thinking") this.text("reasoning", index, block.thinking ?? "", status);
       // The calls of a message that was cut short are not run.
       else if (block.type === "toolCall" && status === "completed" && block.id !== undefined && block.name) {
-        this.calls.open(block.id, block.name, block.arguments, block.intent, this.#blockId("call", index));
+        this.calls.claim(block.id, block.name, block.arguments, block.intent, this.#blockId("call", index));
       }
     }
     this.#endBlock(status);
     this.#message = undefined;
     this.lastText = textOf(message.content) || this.lastText;
 
-    const usage = usageOf(message.usage);
-    if (!usage) return;
-    this.contextTokens = usage.inputTokens + usage.outputTokens;
-    this.#scope.costUsd += usage.costUsd ?? 0;
-    this.#scope.report({ type: "usage", id, thread: this.id, usage });
+    this.calls.endMessage();
+    const usage = this.#scope.spend(this.id, id, message);
+    if (usage) this.contextTokens = usage.inputTokens + usage.outputTokens;
   }
 
   /** The ending of the turn that is over. */
@@ -185,6 +187,7 @@ export class Thread {
     if (status === "completed") this.contextTokens = tokensAfter;
     const fields = { tokensBefore, tokensAfter, summary: stringOf(result.summary) };
     this.#scope.report({ type: "item", id, kind: "compaction", ...fields, status, error });
+    this.#scope.spend(this.id, id, result);
   }
 
   #messageId(): string {
@@ -202,37 +205,16 @@ export class Thread {
   }
 }
 
-function endingOf({ stopReason, provider, model: id, errorMessage, errorStatus }: AssistantMessage): Ending {
-  const model = provider && id ? `${provider}/${id}` : id;
+function endingOf(message: AssistantMessage): Ending {
+  const { stopReason, errorMessage, errorStatus, rawStopReason, stopDetails } = message;
+  const model = modelOf(message);
+  const refused = rawStopReason === "refusal" || fieldsOf(stopDetails).type === "refusal";
   if (stopReason !== "error")
     return { status: stopReason === "aborted" ? "interrupted" : "completed", stopReason, model };
   return {
     status: "failed",
     stopReason,
     model,
-    error: failureOf(errorMessage ?? "the model call failed", errorStatus),
+    error: failureOf(errorMessage ?? "the model call failed", errorStatus, refused),
   };
-}
-
-/** Both agents count cached tokens apart from `input`, and fill in zeros where a provider reported nothing. */
-function usageOf(usage: WireUsage | undefined): Usage | undefined {
-  if (!usage) return undefined;
-  const inputTokens = (usage.input ?? 0) + (usage.cacheRead ?? 0) + (usage.cacheWrite ?? 0);
-  if (inputTokens === 0 && !usage.output) return undefined;
-  const result: Usage = { inputTokens, outputTokens: usage.output ?? 0 };
-  const reasoning = usage.reasoningTokens ?? usage.reasoning;
-  if (usage.cacheRead) result.cacheReadTokens = usage.cacheRead;
-  if (usage.cacheWrite) result.cacheWriteTokens = usage.cacheWrite;
-  if (reasoning) result.reasoningTokens = reasoning;
-  if (usage.cost?.total) result.costUsd = usage.cost.total;
-  return result;
-}
-
-/** The images of a message. On disk OMP keeps a large one elsewhere and leaves a reference, which is passed over. */
-export function imagesOf(content: Content): ImagePart[] | undefined {
-  if (typeof content === "string") return undefined;
-  const images = content.flatMap(({ type, data, mimeType }): ImagePart[] =>
-    type === "image" && data && mimeType && !data.startsWith("blob:") ? [{ type, mediaType: mimeType, data }] : [],
-  );
-  return images.length > 0 ? images : undefined;
 }

@@ -7,15 +7,17 @@ import {
   fieldsOf,
   numberOf,
   parseLine,
+  type Response,
   stringOf,
 } from "@turnwise/core/adapter";
 import { Conversation } from "../conversation/conversation.ts";
 import { needsLogin } from "../failure.ts";
-import { type Dialect, type Fields, readResponse, readSubagentPayload, wordOf, wordsOf } from "../wire.ts";
+import { type Dialect, type Fields, readSubagentPayload, wordOf, wordsOf } from "../wire.ts";
 import { Chunks } from "./chunks.ts";
 import { Commands } from "./commands.ts";
 import { Dialogs } from "./dialogs.ts";
 import { decodeEvent } from "./events.ts";
+import { ExtensionLink } from "./extension.ts";
 import { Settings } from "./settings.ts";
 import { skim } from "./skim.ts";
 import { Turns } from "./turns.ts";
@@ -34,6 +36,7 @@ export class RpcDecoder implements Decoder {
   readonly #settings: Settings;
   readonly #turns: Turns;
   readonly #dialogs: Dialogs;
+  readonly #extension: ExtensionLink;
   readonly #commands: Commands;
   readonly #chunks = new Chunks((code, message, head) => this.#lost(code, message, head));
   #stderr = "";
@@ -41,9 +44,15 @@ export class RpcDecoder implements Decoder {
   constructor(dialect: Dialect, context: DecoderContext) {
     const conversation = new Conversation(dialect, (fact) => context.report(fact));
     const settings = new Settings(conversation);
-    const turns = new Turns(conversation, context, () => settings.spending());
+    const turns = new Turns(conversation, context, {
+      beforeEnd: () => settings.context(),
+      recall: (ids) => this.#commands.recall(ids),
+    });
+    const extension = new ExtensionLink(conversation, context);
+    conversation.onSpent = () => settings.cost();
     const dialogs = new Dialogs(conversation, context);
-    this.#commands = new Commands({ context, conversation, turns, dialogs, settings });
+    this.#commands = new Commands({ context, conversation, turns, dialogs, settings, extension });
+    this.#extension = extension;
     this.#context = context;
     this.#conversation = conversation;
     this.#settings = settings;
@@ -55,6 +64,18 @@ export class RpcDecoder implements Decoder {
     this.#commands.encode(command);
   }
 
+  respond(response: Response): void {
+    this.#extension.respond(response);
+  }
+
+  recall(id: string): void {
+    this.#commands.recall([id]);
+  }
+
+  close(): void {
+    this.#commands.close();
+  }
+
   decode(frame: Frame): void {
     if (frame.ch === "out") {
       let message = skim(frame.line) ?? parseLine(frame, this.#context);
@@ -64,6 +85,8 @@ export class RpcDecoder implements Decoder {
       } else if (message && NEVER_AMID_CHUNKS.has(message.type)) this.#chunks.interrupt();
       this.#dialogs.expire(frame.t);
       if (message) this.#route(message, frame.t);
+      this.#extension.dropEnded();
+      this.#commands.stops.advance();
     } else if (frame.ch === "in") {
       const command = parseLine(frame, this.#context);
       if (command) this.#commands.sent(command, frame.line);
@@ -94,7 +117,7 @@ export class RpcDecoder implements Decoder {
         conversation.subagents.lifecycle(readSubagentPayload(message.payload));
         break;
       case "response":
-        this.#commands.responded(readResponse(message));
+        this.#commands.responded(message);
         break;
       case "extension_ui_request":
         this.#userInterface(message, now);
@@ -104,10 +127,10 @@ export class RpcDecoder implements Decoder {
         break;
       case "prompt_result":
         if (this.#turns.answered(wordOf(message.id), message)) this.#commands.refresh();
+        else this.#turns.finished(wordOf(message.id), message);
         break;
       case "command_output":
-        this.#turns.printed();
-        conversation.root.notice(conversation.newId(), "info", stringOf(message.text) ?? "", "command_output");
+        if (this.#turns.output(stringOf(message.text) ?? "")) this.#commands.refresh();
         break;
       case "available_commands_update":
         this.#settings.commands(message.commands);
@@ -162,8 +185,12 @@ export class RpcDecoder implements Decoder {
   #userInterface(request: Fields, now: number): void {
     const { root } = this.#conversation;
     const { method } = request;
-    if (method === "cancel") this.#dialogs.withdrawn(wordOf(request.targetId));
-    else if (method === "open_url") {
+    const own = this.#extension.messageOf(request);
+    if (own) this.#fromExtension(request, own);
+    else if (method === "cancel") {
+      this.#dialogs.withdrawn(request.targetId);
+      this.#extension.withdrawn(wordOf(request.targetId));
+    } else if (method === "open_url") {
       const text = [stringOf(request.instructions), stringOf(request.url)].filter(Boolean).join("\n");
       root.notice(this.#conversation.newId(), "info", text, "open_url");
     } else if (!TERMINAL_ONLY.has(method)) {
@@ -173,7 +200,19 @@ export class RpcDecoder implements Decoder {
     }
   }
 
-  /** OMP asks this only of a host that has registered tools or URL schemes, which turnwise doesn't do. */
+  #fromExtension(request: Fields, message: Fields): void {
+    if (request.method === "input") this.#extension.asked(wordOf(request.id), message);
+    else if (message.type === "response") this.#commands.responded(message);
+    else if (message.type === "result") this.#extension.result(message);
+    else {
+      const { mode, policy, version } = this.#extension.greeted(message);
+      this.#settings.mode ??= mode;
+      this.#dialogs.hasPolicy = policy;
+      this.#context.report({ type: "info", agentVersion: version });
+    }
+  }
+
+  /** OMP asks this only of a host that has registered tools or URL schemes. turnwise's would not reach subagents. */
   #decline({ type, id }: Fields): void {
     const error = "turnwise offers no host tools or URL schemes";
     const reply =

@@ -1,5 +1,6 @@
 import { type Question, type RequestOption, TurnwiseError } from "@turnwise/core";
-import { type CommandOf, type DecoderContext, stringOf, wire } from "@turnwise/core/adapter";
+import { type CommandOf, type DecoderContext, type FactOf, stringOf, wire } from "@turnwise/core/adapter";
+import { OpenRequests } from "@turnwise/core/kit";
 import * as z from "zod";
 import type { Conversation } from "../conversation/conversation.ts";
 import type { Call } from "../conversation/scope.ts";
@@ -20,10 +21,11 @@ const readDialog = wire(
 );
 type Dialog = ReturnType<typeof readDialog>;
 
+type Request = Omit<FactOf<"request">, "type" | "id">;
+
 interface Open {
   dialog: Dialog;
   kind: "approval" | "confirm" | "question";
-  question?: Question;
   /** When the agent stops waiting, which it does without a word. */
   deadline: number;
 }
@@ -37,6 +39,9 @@ const ANSWER_OR_DISMISS: RequestOption[] = [
   { id: "dismiss", kind: "deny", label: "Dismiss" },
 ];
 
+/** In an approval, what the model's provider wants a person to confirm. */
+const SAFETY_CHECKS = "\nProvider safety checks:\n";
+
 // The entries that OMP's `ask` tool adds to a question's own.
 const OTHER = "Other (type your own)";
 const DONE = "Done selecting";
@@ -44,9 +49,13 @@ const RECOMMENDED = / \(Recommended\)$/;
 
 /** Approvals and questions, which both agents send as dialogs for an extension's user interface. */
 export class Dialogs {
+  /** A policy decides each call before OMP would ask about it. */
+  hasPolicy = false;
   readonly #conversation: Conversation;
   readonly #context: DecoderContext;
-  readonly #open = new Map<string, Open>();
+  readonly #open: OpenRequests<Open>;
+  /** Whether an open dialog may have a deadline. */
+  #timed = false;
   /**
    * The rest of an answer. `ask` takes several choices, or typed text, through one dialog after another. Our first
    * response lists the later values as `rest`, so that a replay too knows that those dialogs are no new questions.
@@ -56,6 +65,7 @@ export class Dialogs {
   constructor(conversation: Conversation, context: DecoderContext) {
     this.#conversation = conversation;
     this.#context = context;
+    this.#open = new OpenRequests(context);
   }
 
   /** An `extension_ui_request` that waits for a response. One that can't be read is cancelled. */
@@ -68,65 +78,64 @@ export class Dialogs {
       throw error;
     }
     if (this.#continue(dialog)) return;
-    const deadline = now + (dialog.timeout || Infinity);
-    const tool = dialog.options?.join() === "Approve,Deny" ? /^Allow tool: (.*)/.exec(dialog.title)?.[1] : undefined;
-    if (tool !== undefined) {
-      this.#open.set(dialog.id, { dialog, deadline, kind: "approval" });
-      this.#approval(dialog, tool);
-    } else if (dialog.method === "confirm") {
-      this.#open.set(dialog.id, { dialog, deadline, kind: "confirm" });
-      const { id, title, message: detail } = dialog;
-      this.#context.report({ type: "request", id, kind: "approval", title, detail, options: ALLOW_OR_DENY });
-    } else {
-      this.#open.set(dialog.id, { dialog, deadline, kind: "question", question: this.#question(dialog) });
-    }
+    const { id, method, title, message: detail, timeout } = dialog;
+    const open = (kind: Open["kind"], request: Request): void =>
+      this.#open.open(id, { id, ...request }, { dialog, kind, deadline: now + (timeout || Infinity) });
+    this.#timed ||= Boolean(timeout);
+    const tool = dialog.options?.join() === "Approve,Deny" ? /^Allow tool: (.*)/.exec(title)?.[1] : undefined;
+    if (tool === undefined) {
+      if (method === "confirm") open("confirm", { kind: "approval", title, detail, options: ALLOW_OR_DENY });
+      else open("question", this.#question(dialog));
+    } else if (this.hasPolicy && !title.includes(SAFETY_CHECKS)) this.#respond(id, { value: "Approve" });
+    else open("approval", this.#approval(dialog, tool));
   }
 
-  /** The host wrote an `extension_ui_response`. */
+  /** The host wrote an `extension_ui_response`. The agent ignores its `rest` and `reason`, which are there for a replay. */
   responded(response: Fields): void {
-    const id = stringOf(response.id) ?? "";
-    const open = this.#open.get(id);
+    const open = this.#open.get(response.id);
     if (!open) return;
-    this.#open.delete(id);
+    const question = open.fact.questions?.[0];
     const values = wordsOf(response.rest);
-    if (open.question && values.length > 0) this.#rest = { question: open.question.text, values };
+    if (question && values.length > 0) this.#rest = { question: question.text, values };
     const allowed = response.value === "Approve" || response.confirmed === true;
-    const given = open.kind === "question" ? "answered" : allowed ? "allowed" : "denied";
+    const given = question ? "answered" : allowed ? "allowed" : "denied";
     const dismissed = this.#conversation.aborted ? "cancelled" : "denied";
-    this.#context.report({ type: "request.end", id, outcome: response.cancelled ? dismissed : given });
+    this.#open.end(response.id, response.cancelled ? dismissed : given, { message: stringOf(response.reason) });
   }
 
   /** The agent no longer waits for this one. */
-  withdrawn(id: string): void {
-    if (this.#open.delete(id)) this.#context.report({ type: "request.end", id, outcome: "cancelled" });
+  withdrawn(id: unknown): void {
+    this.#open.end(id, "cancelled");
   }
 
   expire(now: number): void {
-    if (this.#open.size > 0) for (const [id, { deadline }] of this.#open) if (now >= deadline) this.withdrawn(id);
+    if (this.#timed) for (const { wireId, ask } of this.#open.all()) if (now >= ask.deadline) this.withdrawn(wireId);
   }
 
   /** An abort waits for a dialog that an extension opened without a signal. */
   cancelAll(): void {
-    for (const id of this.#open.keys()) this.#respond(id, { cancelled: true });
+    for (const { fact, answered } of this.#open.all()) if (!answered) this.#respond(fact.id, { cancelled: true });
   }
 
-  answer({ request: id, option, answers }: CommandOf<"answer">): void {
-    const open = this.#open.get(id);
-    if (!open) throw new TurnwiseError("not_found", "the agent no longer waits for this answer");
-    const allow = option.kind === "allow";
-    if (open.kind === "approval") this.#respond(id, { value: allow ? "Approve" : "Deny" });
-    else if (open.kind === "confirm") this.#respond(id, { confirmed: allow });
-    else if (option.kind !== "answer" || !open.question) this.#respond(id, { cancelled: true });
-    else {
-      const given = new Map(Object.entries(answers ?? {})).get(open.question.id) ?? [];
-      const [value, ...rest] = stepsOf(open.dialog, open.question, given);
-      if (value === undefined) throw new TurnwiseError("invalid_argument", `"${open.question.id}" needs an answer`);
-      this.#respond(id, rest.length > 0 ? { value, rest } : { value });
-    }
+  answer({ request: id, option, answers, message }: CommandOf<"answer">): void {
+    this.#open.answer(id, ({ fact, ask: { kind, dialog } }) => {
+      const allow = option.kind === "allow";
+      const reason = option.kind === "deny" ? message : undefined;
+      const question = fact.questions?.[0];
+      if (kind === "approval") this.#respond(id, { value: allow ? "Approve" : "Deny", reason });
+      else if (kind === "confirm") this.#respond(id, { confirmed: allow, reason });
+      else if (option.kind !== "answer" || !question) this.#respond(id, { cancelled: true, reason });
+      else {
+        const given = new Map(Object.entries(answers ?? {})).get(question.id) ?? [];
+        const [value, ...rest] = stepsOf(dialog, question, given);
+        if (value === undefined) throw new TurnwiseError("invalid_argument", `"${question.id}" needs an answer`);
+        this.#respond(id, rest.length > 0 ? { value, rest } : { value });
+      }
+    });
   }
 
   /** An approval names no call, so it is matched to the first waiting one that its text fits. */
-  #approval({ id, title: text }: Dialog, tool: string): void {
+  #approval({ title: text }: Dialog, tool: string): Request {
     const { calls } = this.#conversation.root;
     const candidates = calls.waiting().filter(([, call]) => call.name === tool && !call.asked);
     const [callId, call] = candidates.find(([, each]) => fits(each, text)) ?? candidates[0] ?? [];
@@ -136,10 +145,11 @@ export class Dialogs {
       .filter(Boolean)
       .join("\n\n");
     const fields = { title: subject || tool, detail: detail || undefined, item: call?.item, input: call?.args };
-    this.#context.report({ type: "request", id, kind: "approval", ...fields, options: ALLOW_OR_DENY });
+    const needsPerson = text.includes(SAFETY_CHECKS) || undefined;
+    return { kind: "approval", ...fields, needsPerson, options: ALLOW_OR_DENY };
   }
 
-  #question({ id, method, title, options = [], optionDetails, placeholder, prefill }: Dialog): Question {
+  #question({ method, title, options = [], optionDetails, placeholder, prefill }: Dialog): Request {
     const [call, asked] = this.#askedBy(title) ?? [];
     const own = options.includes(OTHER);
     const question: Question = {
@@ -156,8 +166,7 @@ export class Dialogs {
       freeText: own || method !== "select",
     };
     const fields = { title: question.text, detail: prefill || placeholder, item: call?.item, questions: [question] };
-    this.#context.report({ type: "request", id, kind: "question", ...fields, options: ANSWER_OR_DISMISS });
-    return question;
+    return { kind: "question", ...fields, options: ANSWER_OR_DISMISS };
   }
 
   /** The `ask` call and the question in it that a dialog shows. One of several has its number after its text. */

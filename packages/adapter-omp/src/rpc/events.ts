@@ -10,7 +10,6 @@ const IGNORED = new Set<unknown>([
   "turn_start",
   "turn_end",
   "queue_update",
-  "entry_appended",
   "bash_execution_update",
   "advisor_cost_changed",
   "advisor_yielded",
@@ -68,8 +67,17 @@ export function decodeEvent(conversation: Conversation, thread: Thread, event: F
       break;
     case "agent_end":
       // pi may go on after any run, and says so when it won't.
-      if (conversation.dialect === "omp") turns?.runEnded(event.isTerminal !== false);
+      if (conversation.dialect === "omp") turns?.runEnded(event.isTerminal !== false, event.yielded !== false);
       break;
+    case "session_settled":
+      turns?.sessionSettled();
+      break;
+    case "entry_appended": {
+      // Of these entries only a side call's usage is told in no other way.
+      const entry = fieldsOf(event.entry);
+      if (entry.type === "usage") conversation.spend(thread.id, conversation.newId(), entry);
+      break;
+    }
     case "agent_settled":
       turns?.settled(event.aborted === true);
       break;
@@ -100,6 +108,8 @@ function endMessage(conversation: Conversation, thread: Thread, message: Fields,
     case "toolResult": {
       const { toolCallId, toolName } = readToolEvent(message);
       thread.calls.end(toolCallId, toolName, readToolResult(message), message.isError === true);
+      // pi counts what a tool has spent on models of its own.
+      if (message.usage) conversation.spend(thread.id, conversation.newId(message.timestamp), message);
       break;
     }
     case "user":

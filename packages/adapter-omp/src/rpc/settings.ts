@@ -1,6 +1,8 @@
 import { type ConfigOption, type SlashCommand, TurnwiseError } from "@turnwise/core";
 import { type FactOf, fieldsOf, numberOf, stringOf } from "@turnwise/core/adapter";
+import { CAPABILITIES, MODES } from "../capabilities.ts";
 import type { Conversation } from "../conversation/conversation.ts";
+import { CHANNEL } from "../extension/protocol.ts";
 import { type Dialect, type Fields, recordsOf, wordsOf } from "../wire.ts";
 
 type Info = Omit<FactOf<"info">, "type">;
@@ -52,13 +54,16 @@ const SETTINGS = new Map<string, Setting>([
 
 /** The session's info: its settings, commands, identity, cost and context. */
 export class Settings {
-  /** The approval mode that the app chose. */
+  /** OMP's approval mode, where the app chose it or the extension has told. */
   mode: string | undefined;
   readonly #conversation: Conversation;
   readonly #values = new Map<string, string | boolean>();
   #model: Fields = {};
   #models: NonNullable<ConfigOption["choices"]> = [];
   #levels: string[] = [];
+  /** The providers that the agent has credentials for, once it has listed their models. */
+  #providers: Set<unknown> | undefined;
+  #modeIsFixed = false;
 
   constructor(conversation: Conversation) {
     this.#conversation = conversation;
@@ -75,6 +80,7 @@ export class Settings {
       agentSessionId: stringOf(state.sessionId),
       resumeToken: stringOf(state.sessionFile),
       title: stringOf(state.sessionName),
+      auth: this.#auth(),
       context: contextOf(state),
       configOptions: this.#options(),
     });
@@ -87,6 +93,7 @@ export class Settings {
   }
 
   models(models: unknown): void {
+    if (Array.isArray(models)) this.#providers = new Set(recordsOf(models).map(({ provider }) => provider));
     this.#models = recordsOf(models).flatMap((model) => {
       const value = nameOf(model);
       return value === undefined ? [] : [{ value, label: stringOf(model.name) ?? value }];
@@ -100,7 +107,7 @@ export class Settings {
 
   commands(commands: unknown): void {
     const slashCommands = recordsOf(commands).flatMap(({ name, description, input }): SlashCommand[] =>
-      typeof name === "string"
+      typeof name === "string" && name !== CHANNEL
         ? [{ name, description: stringOf(description), argumentHint: stringOf(fieldsOf(input).hint) }]
         : [],
     );
@@ -111,24 +118,42 @@ export class Settings {
     this.#report({ title: stringOf(title) });
   }
 
-  /** Reports the cost and the context as a turn leaves them. */
-  spending(): void {
-    const { costUsd, root } = this.#conversation;
-    const used = root.contextTokens;
-    if (used === undefined && costUsd === 0) return;
-    const context = used === undefined ? undefined : { used, size: numberOf(this.#model.contextWindow) };
-    this.#report({ costUsd: costUsd || undefined, context });
+  /** OMP runs without turnwise's extension. */
+  withoutExtension(): void {
+    this.#modeIsFixed = true;
+    this.#report({ capabilities: CAPABILITIES.omp.filter((each) => each !== "stop" && each !== "denyMessage") });
+  }
+
+  /** The commands that give a new session of the agent's this one's model and thinking level. */
+  current(): Fields[] {
+    const level = this.#values.get("thinking");
+    const { provider, id: modelId } = this.#model;
+    if (!this.#providers?.has(provider)) return [];
+    return [{ type: "set_model", provider, modelId }, ...(level ? [{ type: "set_thinking_level", level }] : [])];
+  }
+
+  /** Reports the cost so far, which a budget is checked against. */
+  cost(): void {
+    this.#report({ costUsd: this.#conversation.costUsd || undefined });
+  }
+
+  /** Reports the context as a turn leaves it. */
+  context(): void {
+    const used = this.#conversation.root.contextTokens;
+    if (used !== undefined) this.#report({ context: { used, size: numberOf(this.#model.contextWindow) } });
   }
 
   /** The command that changes a setting. The agents take any value without a word, so it is checked here. */
   change(id: string, value: string | boolean): Fields {
-    const setting = SETTINGS.get(id);
+    const setting = id === "mode" ? { command: "set_mode", field: "mode" } : SETTINGS.get(id);
     const slash = String(value).indexOf("/");
     if (id === "model" && typeof value === "string" && slash > 0) {
       return { type: "set_model", provider: value.slice(0, slash), modelId: value.slice(slash + 1) };
     }
     if (id === "model") throw new TurnwiseError("invalid_argument", `a model is named provider/id, not "${value}"`);
-    if (id === "mode") throw new TurnwiseError("unsupported", "OMP's mode is fixed when it starts");
+    if (id === "mode" && (this.#modeIsFixed || this.#conversation.dialect === "pi")) {
+      throw new TurnwiseError("unsupported", "the agent's mode is fixed when it starts");
+    }
     if (!setting) throw new TurnwiseError("invalid_argument", `the agent has no setting "${id}"`);
     const choices: (string | boolean)[] = this.#choices(id) ?? [true, false];
     if (!choices.includes(value)) {
@@ -138,6 +163,7 @@ export class Settings {
   }
 
   #choices(id: string): string[] | undefined {
+    if (id === "mode") return [...MODES.keys()];
     return id === "thinking"
       ? levelsOf(this.#conversation.dialect, this.#model, this.#levels)
       : SETTINGS.get(id)?.choices;
@@ -147,13 +173,22 @@ export class Settings {
     const options: ConfigOption[] = [
       { id: "model", label: "Model", value: nameOf(this.#model), choices: this.#models },
     ];
-    if (this.mode !== undefined) options.push({ id: "mode", label: "Approval mode", value: this.mode });
+    if (this.#conversation.dialect === "omp") {
+      const choices = [...MODES].map(([value, description]) => ({ value, label: value, description }));
+      options.push({ id: "mode", label: "Approval mode", value: this.mode, choices });
+    }
     for (const [id, { label }] of SETTINGS) {
       const value = this.#values.get(id);
       const choices = this.#choices(id)?.map((each) => ({ value: each, label: each }));
       if (value !== undefined) options.push({ id, label, value, choices });
     }
     return options;
+  }
+
+  #auth(): Info["auth"] {
+    if (!this.#providers) return undefined;
+    if (this.#providers.has(this.#model.provider)) return { loggedIn: true };
+    return { loggedIn: false, hint: `Run ${this.#conversation.dialect} and type /login, or set a provider's API key.` };
   }
 
   #report(info: Info): void {

@@ -1,38 +1,34 @@
 import type { Failure } from "@turnwise/core";
-import type { DecoderContext } from "@turnwise/core/adapter";
+import { type DecoderContext, fieldsOf, stringOf } from "@turnwise/core/adapter";
 import { fingerprint, textCheckpoint } from "../checkpoint.ts";
 import type { Conversation } from "../conversation/conversation.ts";
-import { imagesOf, isSkillPrompt, wakes } from "../conversation/thread.ts";
-import { type Fields, type InputMessage, readInput, textOf } from "../wire.ts";
-
-/** A prompt that was sent, and has not come back as a user message. */
-interface Pending {
-  id: string;
-  text: string;
-  steer: boolean;
-  /** The line that sent it. */
-  line: string;
-  /** It has its user item already, because its slash command printed something. */
-  taken?: boolean;
-  /** What pi has done with it: `started` a run, or `queued` it. */
-  disposition?: unknown;
-  /** An abort was sent after it. */
-  interrupted?: boolean;
-}
+import { isSkillPrompt, wakes } from "../conversation/thread.ts";
+import { failureOf } from "../failure.ts";
+import { type Fields, type InputMessage, textOf } from "../wire.ts";
+import { type Prompt, Prompts, UNTAKEN } from "./prompts.ts";
 
 /** How long a finished job may take to wake OMP. It takes milliseconds, unless an isolated child has to be merged. */
 const WAKE_MS = 5000;
-const UNTAKEN: Failure = { code: "aborted", message: "the agent was interrupted before it took the prompt" };
+/** The commands that OMP acknowledges at once and runs on, until they print their result. */
+const SLOW_COMMAND = /^\/(?:(compact|handoff)(?:$|[\s:])|rename\s*$)/;
+
+/** What {@link Turns} has the rest of the decoder do. */
+interface Hooks {
+  /** A turn is about to end. */
+  beforeEnd(): void;
+  /** Empties the agent's queue. See `Commands.recall`. */
+  recall(ids: string[]): void;
+}
 
 /**
  * Where the root's turns begin and end. The agents speak of runs instead: one run can take several prompts, and one
  * prompt can take several runs, or none.
  */
 export class Turns {
+  readonly prompts: Prompts;
   readonly #conversation: Conversation;
   readonly #context: DecoderContext;
-  readonly #beforeEnd: () => void;
-  readonly #pending: Pending[] = [];
+  readonly #hooks: Hooks;
   /** The open turn, with the fingerprints of its user messages if the agent can rewind to it. */
   #turn: { id?: string; fingerprints?: string[] } | undefined;
   /** The first fingerprint of each turn so far. */
@@ -40,45 +36,58 @@ export class Turns {
   #running = false;
   /** The agent has announced another run for the same prompt. */
   #continuing = false;
+  /** The turn is a slow command that has not printed its result. */
+  #commandRuns = false;
 
-  constructor(conversation: Conversation, context: DecoderContext, beforeEnd: () => void) {
+  constructor(conversation: Conversation, context: DecoderContext, hooks: Hooks) {
+    this.prompts = new Prompts(context);
     this.#conversation = conversation;
     this.#context = context;
-    this.#beforeEnd = beforeEnd;
+    this.#hooks = hooks;
     conversation.onResultDue = () => {
       if (!this.#turn) context.report({ type: "due", withinMs: WAKE_MS });
     };
   }
 
-  /** The host wrote a prompt, a steer or a follow-up. */
-  sent(id: string, command: Fields, line: string): void {
-    if (this.#pending.some((prompt) => prompt.id === id)) return;
-    const text = textOf(readInput({ content: command.message }).content);
-    const attachments = imagesOf(readInput({ content: command.images ?? [] }).content);
-    this.#pending.push({ id, text, line, steer: command.type === "steer" || command.streamingBehavior === "steer" });
-    this.#context.report({ type: "prompt.sent", id, text, attachments });
+  /** Whether the agent has anything to abort. */
+  get busy(): boolean {
+    return (
+      this.#turn !== undefined || this.#running || this.prompts.all.length > 0 || this.#conversation.root.compacting
+    );
   }
 
-  /** The agent's reply to one. OMP can follow a success with a failure. */
+  /** The agent's reply to a prompt. Returns whether that was a command which it ran by itself. */
   answered(id: string, data: Fields): boolean {
-    const prompt = this.#pending.find((each) => each.id === id);
+    const prompt = this.prompts.get(id);
     if (!prompt) return false;
     prompt.disposition = data.disposition;
     if (data.agentInvoked !== false && data.disposition !== "handled") return false;
     // A slash command that the agent ran by itself: no run follows.
-    this.#remove(prompt);
+    this.prompts.remove(prompt);
     const alone = !this.#turn;
+    const slow = this.#conversation.dialect === "omp" && !prompt.taken ? SLOW_COMMAND.exec(prompt.text) : null;
     this.#take(prompt);
+    if (slow) this.#commandRuns = true;
+    if (slow?.[1]) this.#conversation.root.beginCompaction(`compact:${id}`, "manual");
     if (prompt.interrupted && alone) this.#conversation.aborted = true;
     if (!this.#running && this.#turn?.fingerprints?.length === 0) this.#checkpoint();
     this.#endIfAtRest();
     return true;
   }
 
+  /** OMP's `prompt_result` for a prompt that it gave to the model. Usually the run's own end has said as much. */
+  finished(id: string, { status, error }: Fields): void {
+    const message = stringOf(error) ?? stringOf(fieldsOf(error).message) ?? "the agent could not run the prompt";
+    const prompt = this.prompts.get(id);
+    if (prompt && !prompt.steer && status === "aborted") this.refused(id, UNTAKEN);
+    else if (prompt && status === "error") this.refused(id, failureOf(message));
+    else if (status !== undefined && this.#turn?.id === id) this.continues(false);
+  }
+
   /** The agent could not act on a prompt. Returns whether it was one that this still follows. */
   refused(id: string, error: Failure): boolean {
-    const prompt = this.#pending.find((each) => each.id === id);
-    if (prompt) this.#remove(prompt);
+    const prompt = this.prompts.get(id);
+    if (prompt) this.prompts.remove(prompt);
     if (prompt && !prompt.taken) this.#context.report({ type: "prompt.refused", id, error });
     else if (this.#turn?.id === id) this.#conversation.root.ending = { status: "failed", error };
     else if (!prompt) return false;
@@ -88,13 +97,47 @@ export class Turns {
 
   /** A slash command has printed something, which belongs in its own turn. */
   printed(): void {
-    const prompt = this.#pending.find(({ text }) => text.startsWith("/"));
+    const prompt = this.prompts.all.find(({ text }) => text.startsWith("/"));
     if (prompt) this.#take(prompt);
+  }
+
+  /** What a command of OMP's has printed. Returns whether that ended a slow one. */
+  output(text: string): boolean {
+    const { root } = this.#conversation;
+    this.printed();
+    const [, before, after] = /^Compaction complete\. Tokens: (\d+) -> (\d+)/.exec(text) ?? [];
+    const tokens = before === undefined ? {} : { tokensBefore: Number(before), tokensAfter: Number(after) };
+    if (this.#commandRuns && root.compacting) {
+      // Another command can print meanwhile.
+      if (/^(?:Compaction|Handoff) (?:failed|cancelled)/.test(text)) root.endCompaction("failed", {}, text);
+      else if (/^(?:Compaction complete|Context handed off)/.test(text)) root.endCompaction("completed", tokens);
+    }
+    root.notice(this.#conversation.newId(), "info", text, "command_output");
+    if (!this.#commandRuns || root.compacting) return false;
+    this.#commandRuns = false;
+    this.#endIfAtRest();
+    return true;
+  }
+
+  /** The host has asked for these prompts back. */
+  recalling(ids: string[]): void {
+    for (const prompt of this.prompts.all) prompt.recalled ||= ids.includes(prompt.id);
+  }
+
+  /** The agent has emptied its queue. What the app still wants is sent again. */
+  cleared(queue: Fields): void {
+    const listed = this.prompts.listedIn(queue);
+    for (const prompt of [...this.prompts.all]) {
+      // At rest, what pi has queued and doesn't list is gone all the same.
+      if (!listed.includes(prompt) && (this.#running || prompt.disposition !== "queued")) continue;
+      if (prompt.recalled) this.refused(prompt.id, UNTAKEN);
+      else this.#context.write(prompt.line);
+    }
   }
 
   /** The host wrote an abort. */
   aborting(): void {
-    for (const prompt of this.#pending) prompt.interrupted = true;
+    for (const prompt of this.prompts.all) prompt.interrupted = true;
     if (!this.#turn && !this.#running) return;
     this.#conversation.aborted = true;
     if (this.#turn) this.#context.report({ type: "cancel" });
@@ -104,16 +147,16 @@ export class Turns {
   aborted(): void {
     if (this.#conversation.aborted) this.#end();
     if (this.#conversation.dialect === "pi" || this.#running) return;
-    // After an abort OMP goes on with the steers that wait, and with nothing else.
-    for (const { id } of this.#pending.filter(({ interrupted, steer }) => interrupted && !steer))
-      this.refused(id, UNTAKEN);
+    // After an abort OMP goes on with the steers that are still in its queue, and with nothing else.
+    const dropped = this.prompts.all.filter(({ interrupted, steer, recalled }) => interrupted && (recalled || !steer));
+    for (const { id } of dropped) this.refused(id, UNTAKEN);
   }
 
   runStarted(): void {
     this.#running = true;
     this.#continuing = false;
     // With a prompt under way, the run's first messages tell whose it is.
-    if (!this.#turn && this.#pending.length === 0) this.#open();
+    if (!this.#turn && this.prompts.all.length === 0) this.#open();
   }
 
   /** A retry, a compaction or a reminder will run the agent again, or (`false`) it won't after all. */
@@ -124,11 +167,12 @@ export class Turns {
 
   /**
    * OMP's `agent_end`. It is not terminal when another run follows, but also while a background job lives, and then
-   * the agent is idle and the turn is over.
+   * the agent is idle and the turn is over. Later releases tell the two apart by `yielded`.
    */
-  runEnded(terminal: boolean): void {
+  runEnded(terminal: boolean, yielded = true): void {
     this.#running = false;
-    if (terminal) {
+    this.#continuing ||= !yielded;
+    if (terminal && yielded && !this.#commandRuns) {
       this.#end();
       return;
     }
@@ -138,20 +182,31 @@ export class Turns {
     this.#endIfAtRest();
   }
 
-  /** pi's `agent_settled`. After an abort pi keeps its queue until the next prompt, so what waits there is sent anew. */
+  /** OMP's `session_settled`: nothing runs, and nothing is going to wake the agent. */
+  sessionSettled(): void {
+    this.#conversation.subagents.endAll();
+    this.#conversation.jobs.endAll();
+    this.#running = false;
+    this.continues(false);
+    this.#context.report({ type: "due", withinMs: 0 });
+  }
+
+  /** pi's `agent_settled`. What is still in pi's queue would wait there for the next prompt, so it is taken out. */
   settled(aborted: boolean): void {
     this.#conversation.aborted ||= aborted;
+    const queued = this.prompts.all.filter(({ disposition }) => disposition === "queued");
+    if (queued.length > 0) this.#hooks.recall(queued.filter(({ interrupted }) => interrupted).map(({ id }) => id));
+    const dropped = this.prompts.all.filter(({ disposition }) => disposition === "started");
     this.#end();
-    for (const { id } of this.#pending.filter(({ disposition }) => disposition === "started"))
-      this.refused(id, UNTAKEN);
-    const queued = this.#pending.filter(({ disposition }) => disposition === "queued");
-    if (queued.length > 0) this.#context.write(JSON.stringify({ type: "clear_queue" }));
-    for (const { line } of queued) this.#context.write(line);
+    for (const { id } of dropped) this.refused(id, UNTAKEN);
   }
 
   /** A user message of the root, which is how the agent says that it has begun on a prompt. */
   user(id: string, message: InputMessage): void {
-    const prompt = message.attribution === "agent" ? undefined : this.#match(textOf(message.content));
+    const prompt =
+      message.attribution === "agent"
+        ? undefined
+        : this.prompts.match(textOf(message.content), this.#turn !== undefined);
     if (prompt) this.#begin(prompt);
     else {
       this.#open();
@@ -167,14 +222,14 @@ export class Turns {
   /** A custom message of the root. Returns whether it is a prompt, as OMP's expansion of a skill is. */
   custom(message: InputMessage): boolean {
     if (wakes(message.customType)) this.#open();
-    const prompt = isSkillPrompt(message) ? this.#match("") : undefined;
+    const prompt = isSkillPrompt(message) ? this.prompts.match("", this.#turn !== undefined) : undefined;
     if (prompt) this.#begin(prompt);
     return prompt !== undefined;
   }
 
   /** The model begins to answer. A slash command can start a run that has no user message. */
   assistant(): void {
-    const prompt = this.#pending.find(({ text, taken }) => taken || (!this.#turn && text.startsWith("/")));
+    const prompt = this.prompts.all.find(({ text, taken }) => taken || (!this.#turn && text.startsWith("/")));
     if (prompt) this.#begin(prompt);
     this.#open();
     if (this.#turn?.fingerprints?.length === 0) this.#turn.fingerprints = undefined;
@@ -188,16 +243,8 @@ export class Turns {
     this.#history.length = Math.max(0, from);
   }
 
-  /** Templates and hooks can rewrite a prompt, so without an equal text it is the first that the agent would take. */
-  #match(text: string): Pending | undefined {
-    const pending = this.#pending;
-    return (
-      pending.find((each) => each.text === text) ?? (this.#turn && pending.find(({ steer }) => steer)) ?? pending[0]
-    );
-  }
-
-  #begin(prompt: Pending): void {
-    this.#remove(prompt);
+  #begin(prompt: Prompt): void {
+    this.prompts.remove(prompt);
     if (this.#turn && !prompt.steer && !prompt.taken) {
       this.#end();
       this.#running = true;
@@ -205,17 +252,13 @@ export class Turns {
     this.#take(prompt);
   }
 
-  #take(prompt: Pending): void {
+  #take(prompt: Prompt): void {
     if (prompt.taken) return;
     prompt.taken = true;
     this.#context.report({ type: "prompt.taken", id: prompt.id });
     if (this.#turn) return;
     this.#turn = { id: prompt.id, fingerprints: [] };
     this.#context.report({ type: "turn.start", id: prompt.id, origin: "user" });
-  }
-
-  #remove(prompt: Pending): void {
-    this.#pending.splice(this.#pending.indexOf(prompt), 1);
   }
 
   #open(): void {
@@ -229,7 +272,10 @@ export class Turns {
   }
 
   #expectsAnotherRun(): boolean {
-    return !this.#conversation.aborted && (this.#continuing || this.#pending.some(({ steer }) => steer));
+    return (
+      !this.#conversation.aborted &&
+      (this.#continuing || this.#commandRuns || this.prompts.all.some(({ steer }) => steer))
+    );
   }
 
   #endIfAtRest(): void {
@@ -238,6 +284,8 @@ export class Turns {
 
   #end(): void {
     const turn = this.#turn;
+    if (this.#commandRuns) this.#conversation.root.endCompaction("interrupted", {});
+    this.#commandRuns = false;
     const ending = this.#conversation.root.takeEnding();
     if (this.#conversation.aborted) ending.status = "interrupted";
     this.#turn = undefined;
@@ -246,7 +294,7 @@ export class Turns {
     this.#conversation.aborted = false;
     if (!turn) return;
     this.#history.push(turn.fingerprints?.[0]);
-    this.#beforeEnd();
+    this.#hooks.beforeEnd();
     this.#context.report({ type: "turn.end", id: turn.id, ...ending });
   }
 }

@@ -3,8 +3,7 @@ import { fieldsOf, stringOf } from "@turnwise/core/adapter";
 import { entryCheckpoint } from "../checkpoint.ts";
 import type { Conversation } from "../conversation/conversation.ts";
 import type { Child } from "../conversation/subagents.ts";
-import { imagesOf } from "../conversation/thread.ts";
-import { type InputMessage, textOf } from "../wire.ts";
+import { type InputMessage, imagesOf, textOf } from "../wire.ts";
 
 /** What an entry is to the turns. `wake` is a message with which the agent starts work by itself. */
 export type Cause = "prompt" | "steer" | "wake" | "reply" | "result" | "aside";

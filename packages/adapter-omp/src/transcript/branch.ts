@@ -2,8 +2,11 @@ import type { Row } from "@turnwise/core/adapter";
 
 /** Rows that are not entries of the tree. */
 const HEADERS = new Set<unknown>(["session", "title"]);
-/** A side call's usage is filed under the entry at which it began, so coming last doesn't make it the leaf. */
-const ASIDES = new Set<unknown>(["model_usage", "usage"]);
+
+/** Whether a row is a side call's usage. It is filed under the entry at which the call began, so it is never the leaf. */
+export function isUsage({ type }: Row): boolean {
+  return type === "model_usage" || type === "usage";
+}
 
 /**
  * The numbers of the rows on a session's live branch, which runs from the last entry back to a root. A rewind leaves
@@ -21,7 +24,7 @@ export async function liveBranch(rows: AsyncIterable<Row>): Promise<Set<number>>
     if (HEADERS.has(type) || (id === undefined && numbers.size > 0)) continue;
     if (typeof id === "string") numbers.set(id, number);
     previous = number;
-    if (!ASIDES.has(type)) leaf = number;
+    if (!isUsage({ type })) leaf = number;
   }
   const live = new Set<number>();
   for (let number = leaf; number >= 0; number = parents[number] ?? -1) live.add(number);

@@ -1,4 +1,5 @@
 import { fieldsOf, type Importer, type Row, type TranscriptIdentity } from "@turnwise/core/adapter";
+import { CAPABILITIES } from "../capabilities.ts";
 import type { Dialect } from "../wire.ts";
 import { SessionReader } from "./reader.ts";
 
@@ -12,6 +13,7 @@ function importer(dialect: Dialect): Importer {
   return {
     contract: 1,
     name: dialect,
+    capabilities: CAPABILITIES[dialect],
     identify: (rows, path) => (dialectOf(rows) === dialect ? identityOf(rows, path) : undefined),
     read: (context) => new SessionReader(dialect, context).read(),
   };

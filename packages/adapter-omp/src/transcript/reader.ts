@@ -1,11 +1,22 @@
 import { LIMITS, TurnwiseError } from "@turnwise/core";
 import { fieldsOf, type ImportContext, type Row, stringOf } from "@turnwise/core/adapter";
 import { Conversation } from "../conversation/conversation.ts";
+import { wasAborted } from "../conversation/shell.ts";
 import type { Child } from "../conversation/subagents.ts";
 import { isSkillPrompt, type Thread, wakes } from "../conversation/thread.ts";
-import { type Dialect, type Fields, readAssistant, readInput, readToolEvent, readToolResult, wordOf } from "../wire.ts";
+import { usageOf } from "../conversation/usage.ts";
+import {
+  type Dialect,
+  type Fields,
+  readAssistant,
+  readInput,
+  readToolEvent,
+  readToolResult,
+  textOf,
+  wordOf,
+} from "../wire.ts";
 import { type Boundaries, type Cause, ChildBoundaries, RootBoundaries } from "./boundaries.ts";
-import { liveBranch } from "./branch.ts";
+import { isUsage, liveBranch } from "./branch.ts";
 
 /** Entries that hold settings and bookkeeping, and nothing that was said or done. */
 const BOOKKEEPING = new Set<unknown>([
@@ -13,8 +24,6 @@ const BOOKKEEPING = new Set<unknown>([
   "thinking_level_change",
   "service_tier_change",
   "mode_change",
-  "model_usage",
-  "usage",
   "custom",
   "label",
   "session_info",
@@ -80,8 +89,11 @@ export class SessionReader {
     for await (const row of this.#context.rows(path)) {
       number += 1;
       if (source.depth === 0) await this.#describe(row);
-      if (!live.has(number) || BOOKKEEPING.has(row.type)) continue;
       const entry = { id: prefix + (stringOf(row.id) ?? `row${number}`), row };
+      if (row.type === "usage") this.#conversation.spend(source.thread.id, entry.id, row);
+      // OMP's side calls are not on the wire, so they stay out of the turns here too.
+      else if (isUsage(row)) this.#conversation.costUsd += usageOf(row.usage)?.costUsd ?? 0;
+      if (!live.has(number) || isUsage(row) || BOOKKEEPING.has(row.type)) continue;
       const { role, stopReason } = fieldsOf(row.message);
       if (role === "toolResult") results.push(entry);
       else {
@@ -144,6 +156,7 @@ export class SessionReader {
       thread.endCompaction("completed", row);
     } else if (row.type === "branch_summary") {
       thread.notice(id, "info", stringOf(row.summary) ?? "", "branch_summary");
+      this.#conversation.spend(thread.id, id, row);
     } else if (isCustom(message)) {
       thread.custom(id, readInput(message));
     } else if (typeof message.role !== "string") {
@@ -172,7 +185,9 @@ export class SessionReader {
 
         // The row with the call may have been corrupt.
         thread.calls.open(toolCallId, toolName, undefined, undefined, entry.id);
-        thread.calls.end(toolCallId, toolName, result, message.isError === true, aborted);
+        const stopped = aborted && wasAborted(textOf(result.content), this.#conversation.dialect, toolName);
+        thread.calls.end(toolCallId, toolName, result, message.isError === true, stopped);
+        this.#conversation.spend(thread.id, entry.id, message);
       });
     }
   }
