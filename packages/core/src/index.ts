@@ -2,6 +2,15 @@ export type { Adapter } from "./contract/adapter.ts";
 export type { AgentSession } from "./contract/command.ts";
 export type { Frame } from "./contract/frame.ts";
 export type { Policy, PolicyCall, Verdict } from "./contract/policy.ts";
+export {
+  type CompiledSchema,
+  compileSchema,
+  type OutputOf,
+  type Schema,
+  type SchemaResult,
+  type StandardSchema,
+} from "./contract/schema.ts";
+export type { Tool, ToolContext } from "./contract/tool.ts";
 export { type ErrorCode, type Failure, TurnwiseError } from "./model/errors.ts";
 export { type EventOf, eventSchema, type SessionEvent } from "./model/event.ts";
 export {
@@ -40,5 +49,5 @@ export {
 export { ROOT_THREAD, type Thread, type Turn, turnSchema, type Usage } from "./model/thread.ts";
 export { parseRecording, type Recording, type RecordingHeader } from "./recording/format.ts";
 export { createPlayer, type Player, type ReplayOptions, replay } from "./recording/replay.ts";
-export type { Prompt, PromptOptions, Session, SessionSource } from "./session/api.ts";
+export type { InterruptOptions, Prompt, PromptOptions, Session, SessionSource, TypedTurn } from "./session/api.ts";
 export { type Listener, SessionState, type StateOptions } from "./state/state.ts";

@@ -1,8 +1,16 @@
 export type { Environment, Host } from "./contract/host.ts";
+export type { Policy, PolicyCall, Verdict } from "./contract/policy.ts";
+export { type Tool, type ToolContext, tool } from "./contract/tool.ts";
 export { localHost } from "./host/local-host.ts";
 export { resolveInside } from "./host/paths.ts";
 export { readTranscript } from "./import/transcript.ts";
 export { openSession } from "./node/open-session.ts";
-export type { Decision, SessionOptions } from "./node/options.ts";
+export type { SessionOptions } from "./node/options.ts";
+export { type Probe, type ProbeOptions, probe } from "./node/probe.ts";
 export { type ReplayFileOptions, replayFile } from "./node/replay-file.ts";
+export type { Decision } from "./session/answers.ts";
+export type { IdleSession, SessionExtension } from "./session/extension.ts";
+export type { Handler, HandlerContext } from "./session/handlers.ts";
+export type { SessionHooks } from "./session/hooks.ts";
 export type { LocalSession } from "./session/live-session.ts";
+export type { Price, Prices } from "./session/totals.ts";

@@ -18,6 +18,8 @@ export interface ToolDefinition {
 export interface SessionContext {
   /** Only for an adapter whose `native` has `tools`. Offer them to the agent, and report each call as a `tool.call`. */
   readonly tools?: readonly ToolDefinition[];
+  /** For any other adapter: the names of the app's tools, which the runtime serves as `mcpServers.app`. */
+  readonly suppliedTools?: readonly string[];
   /** The session has a policy. Have the agent wait at every call of the `policyKinds`, and report a `policy.check`. */
   readonly policy?: boolean;
   /** A prompt of this session may carry `context`. */
@@ -28,7 +30,12 @@ export interface SessionContext {
    * What a reopened or forked session shows of the conversation that is being resumed. Where the agent holds something
    * else, as after a kill, correct the agent or report `prompt.lost` and `prompt.found`, before `ready`.
    */
-  readonly previous?: { readonly turns: readonly Turn[]; readonly unsent: readonly UnsentPrompt[] };
+  readonly previous?: {
+    readonly turns: readonly Turn[];
+    readonly unsent: readonly UnsentPrompt[];
+    /** The instructions that the conversation last ran with. */
+    readonly instructions?: string;
+  };
 }
 
 /** What a decoder is told, and its only ways to act. */

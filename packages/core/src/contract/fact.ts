@@ -30,8 +30,8 @@ const inTurn = {
 const place = {
   ...inTurn,
   /**
-   * The item that directly precedes this one, or `null` for the first of its turn. Give it from a feed that has every
-   * item but may lag behind another. Without it the item goes last.
+   * The item or prompt that directly precedes this one, or `null` for the first of its turn. Give it from a feed that
+   * has every item but may lag behind another. Without it the item goes last.
    */
   after: id.nullable().optional(),
 };

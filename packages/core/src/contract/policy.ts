@@ -8,7 +8,7 @@ export interface PolicyCall {
   sessionId?: string;
   /** Aborts when the verdict is no longer needed. */
   signal?: AbortSignal;
-  /** Resolves links on the machine where the agent runs. It gives `undefined` if nothing is there. */
+  /** Like `Host.realpath`, on the machine where the agent runs. Absent where that is this machine. */
   realpath?(path: string): Promise<string | undefined>;
 }
 

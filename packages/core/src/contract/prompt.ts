@@ -6,3 +6,8 @@ export function promptContent(parts: readonly PromptPart[]): { text: string; att
   const attachments = parts.filter((part) => part.type === "image");
   return attachments.length > 0 ? { text, attachments } : { text };
 }
+
+/** The reverse of {@link promptContent}. */
+export function promptParts({ text, attachments = [] }: { text: string; attachments?: ImagePart[] }): PromptPart[] {
+  return [{ type: "text", text }, ...attachments];
+}

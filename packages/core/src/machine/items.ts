@@ -10,6 +10,8 @@ export class Items {
   readonly #byKey = new Map<string, ItemRecord>();
   /** For an item that can't be placed yet, the fact that will start it. */
   readonly #unplaced = new Map<string, Fact>();
+  /** The items that prompts became. A fact can name one only as its `after`. */
+  readonly #prompts = new Map<string, ItemRecord>();
   /** By public id. */
   readonly #running = new Map<string, ItemRecord>();
   /** The running items whose end the agent will report. */
@@ -58,6 +60,16 @@ export class Items {
   register(record: ItemRecord): void {
     if (this.#unplaced.size > 0) this.#unplaced.delete(record.key);
     this.#byKey.set(record.key, record);
+  }
+
+  registerPrompt(key: string, record: ItemRecord): void {
+    this.#prompts.set(key, record);
+    this.deferred.wake("item", key);
+  }
+
+  /** The item that a fact's `after` names. */
+  predecessor(key: string): ItemRecord | undefined {
+    return this.#byKey.get(key) ?? this.#prompts.get(key);
   }
 
   /** Puts a running item in its turn, right after `previous` or else first. */

@@ -6,23 +6,28 @@ import type { Fact } from "../contract/fact.ts";
 import type { Frame } from "../contract/frame.ts";
 import type { Failure } from "../model/errors.ts";
 import type { PromptPart } from "../model/item.ts";
-import type { Request } from "../model/request.ts";
 import type { SessionInfo } from "../model/session.ts";
+import { Controls } from "./controls.ts";
 import { createParts, type MachineOptions, type Parts } from "./parts.ts";
+import type { EnqueueOptions } from "./prompts.ts";
 import { applyFact } from "./rules/apply.ts";
 import { expire } from "./rules/deadlines.ts";
 import { endEverything, endItemUnlessHeld } from "./rules/endings.ts";
 
 export class Machine {
+  /** What a live session asks of the machine beside facts and prompts. */
+  readonly controls: Controls;
   readonly #parts: Parts;
   readonly #startedAt: number;
+  readonly #stepEnd: (() => void)[] = [];
   #idle = true;
   #closed = false;
 
   constructor(options: MachineOptions) {
     this.#parts = createParts(options);
+    this.controls = new Controls(this.#parts);
     this.#startedAt = options.startedAt;
-    this.#parts.log.emit({ type: "session.opened", info: options.info });
+    this.#parts.log.emit({ type: "session.opened", info: options.info, ...(options.handOver && { handOver: true }) });
   }
 
   get closed(): boolean {
@@ -62,6 +67,12 @@ export class Machine {
     return !turns.root.running && !turns.due;
   }
 
+  /** Whether anything runs or is due. Queued prompts don't count. */
+  get working(): boolean {
+    const { items, feeds } = this.#parts;
+    return items.working || !this.free || feeds.draining.size > 0;
+  }
+
   /** Whether a turn or a prompt would be cut short if the agent went now. */
   get hasUnfinishedWork(): boolean {
     return this.#parts.turns.live !== undefined || this.#parts.prompts.queue.size > 0;
@@ -96,16 +107,24 @@ export class Machine {
   }
 
   end(): void {
-    const { prompts, items, feeds, log } = this.#parts;
+    if (this.#closed) return;
+    const { prompts, log } = this.#parts;
     prompts.announce();
-    const idle = !items.working && prompts.queue.size === 0 && feeds.draining.size === 0 && this.free;
+    this.#runStepEnd();
+    const idle = !this.working && prompts.queue.size === 0;
     if (idle === this.#idle) return;
     this.#idle = idle;
     log.emit({ type: "session.activity", idle });
+    this.#runStepEnd();
   }
 
-  enqueue(id: string, parts: PromptPart[]): void {
-    this.#parts.prompts.enqueue(id, parts);
+  /** For a listener that wants to add to the step whose event it hears: `action` runs once that step's facts are in. */
+  atStepEnd(action: () => void): void {
+    this.#stepEnd.push(action);
+  }
+
+  enqueue(id: string, parts: PromptPart[], options?: EnqueueOptions): void {
+    this.#parts.prompts.enqueue(id, parts, options);
   }
 
   /** The adapter is about to write this queued prompt, under this command's id. */
@@ -113,29 +132,9 @@ export class Machine {
     this.#parts.prompts.markSending(promptId, commandId);
   }
 
-  /** Whether a queued prompt or an item has this id. */
-  knows(id: string): boolean {
-    return this.isQueued(id) || this.#parts.log.item(id) !== undefined;
-  }
-
-  isQueued(promptId: string): boolean {
-    return this.#parts.prompts.queue.has(promptId);
-  }
-
+  /** No turn will take this queued prompt, which stays as unsent. */
   drop(promptId: string, error: Failure): void {
-    const { prompts } = this.#parts;
-    const prompt = prompts.queue.get(promptId);
-    if (prompt) prompts.drop(prompt, error);
-  }
-
-  /** A pending request, with the adapter's id for it. */
-  request(id: string): { key: string; request: Request } | undefined {
-    return this.#parts.requests.pending.get(id);
-  }
-
-  /** A running item, with the adapter's id for it. */
-  runningItem(id: string): { key: string; kind: string; background: boolean } | undefined {
-    return this.#parts.items.running.get(id);
+    this.#parts.prompts.drop(promptId, error);
   }
 
   /** Rule 4. */
@@ -144,9 +143,9 @@ export class Machine {
     const { turns, requests, prompts, deferred, feeds, clock, log } = this.#parts;
     if (turns.live && error) turns.patch(turns.live, { error });
     endEverything(this.#parts);
-    for (const record of requests.pending.values()) requests.close(record, "cancelled");
-    for (const prompt of prompts.queue.values()) {
-      prompts.drop(prompt, error ?? { code: "session_closed", message: "The session closed first." });
+    for (const record of requests.pending.values()) requests.close(record, { outcome: "cancelled" });
+    for (const id of prompts.queue.keys()) {
+      prompts.drop(id, error ?? { code: "session_closed", message: "The session closed first." });
     }
     deferred.abandon();
     feeds.close();
@@ -155,6 +154,10 @@ export class Machine {
     this.end();
     this.#closed = true;
     log.emit(error ? { type: "session.closed", error } : { type: "session.closed" });
+  }
+
+  #runStepEnd(): void {
+    while (this.#stepEnd.length > 0) this.#stepEnd.shift()?.();
   }
 
   #applyWoken(): void {

@@ -26,6 +26,8 @@ export interface MachineOptions {
   maxOutputBytes?: number;
   /** A closed session whose log this one continues. */
   previous?: Snapshot;
+  /** Another conversation with an agent begins with this run. */
+  handOver?: boolean;
   /** Keeps request ids apart from those of other sessions. */
   nonce?: string;
 }
@@ -58,7 +60,7 @@ export function createParts({
     log,
     clock,
     deferred,
-    prompts: new Prompts(log, deferred),
+    prompts: new Prompts(log, deferred, previous?.unsent ?? []),
     turns: new Turns(log, clock, deferred, previous?.threads[0]?.turns ?? []),
     items: new Items(log, deferred),
     requests: new Requests(log, nonce),

@@ -1,6 +1,5 @@
 import type { Adapter, Decoder, DecoderContext } from "../contract/adapter.ts";
-import type { Command } from "../contract/command.ts";
-import type { Fact, FactOf } from "../contract/fact.ts";
+import type { Fact } from "../contract/fact.ts";
 import type { Frame } from "../contract/frame.ts";
 import { type Failure, messageOf, TurnwiseError } from "../model/errors.ts";
 import type { SessionInfo } from "../model/session.ts";
@@ -10,9 +9,10 @@ import type { Machine } from "./machine.ts";
 const STDERR_TAIL = 4000;
 
 /** The live side of a pipeline. A replay has none. */
-export interface Runtime extends Pick<DecoderContext, "options" | "folders" | "write" | "serve"> {
-  ready(): void;
-  reply(fact: FactOf<"reply">): void;
+export interface Runtime {
+  context: Omit<DecoderContext, "cwd" | "report">;
+  /** Sees each fact but text first, and gives what the machine gets of it. */
+  intercept(fact: Fact): Fact | undefined;
 }
 
 /** A session's info before its agent has said anything. */
@@ -32,7 +32,7 @@ export function checkAdapter(adapter: Adapter): void {
 
 /** Frames through a decoder into the machine: the one path of a live run and a replay. */
 export class Pipeline {
-  readonly #decoder: Decoder;
+  readonly decoder: Decoder;
   #stderr = "";
 
   constructor(
@@ -40,13 +40,10 @@ export class Pipeline {
     private readonly machine: Machine,
     private readonly runtime?: Runtime,
   ) {
-    this.#decoder = adapter.createDecoder({
+    this.decoder = adapter.createDecoder({
+      ...(runtime?.context ?? { options: {}, folders: [], write() {}, serve() {} }),
       cwd: machine.info.cwd,
-      options: runtime?.options ?? {},
-      folders: runtime?.folders ?? [],
       report: (fact) => this.#report(fact),
-      write: (line) => runtime?.write(line),
-      serve: (request) => runtime?.serve(request),
     });
   }
 
@@ -56,17 +53,13 @@ export class Pipeline {
     return tail ? `${message} Its last words on stderr:\n${tail}` : message;
   }
 
-  encode(command: Command): void {
-    this.#decoder.encode(command);
-  }
-
   push(frame: Frame): void {
     const { machine } = this;
     if (machine.closed) return;
     machine.begin(frame.t, frame);
     if (frame.ch === "err") this.#stderr = `${this.#stderr.slice(-STDERR_TAIL)}${frame.line.slice(-STDERR_TAIL)}\n`;
     try {
-      this.#decoder.decode(frame);
+      this.decoder.decode(frame);
     } catch (error) {
       const malformed = error instanceof TurnwiseError && error.code === "malformed_message";
       if (malformed) this.#blame("malformed_message", `could not read a message: ${error.message}`);
@@ -84,11 +77,15 @@ export class Pipeline {
       this.#blame("invalid_fact", `reported an invalid fact: ${fault}`);
       // An input that can't be kept costs only itself: the call is still shown, and its approval still asked.
       const rest = { ...fact, input: undefined, extras: undefined };
-      if (faultOf(rest) === undefined) this.machine.apply(rest);
-    } else if (fact.type === "ready") this.runtime?.ready();
-    else if (fact.type === "reply") this.runtime?.reply(fact);
-    else if (fact.type === "fatal") this.machine.close(fact.error);
-    else this.machine.apply(fact);
+      if (faultOf(rest) === undefined) this.#apply(rest);
+    } else if (fact.type === "text") this.machine.apply(fact);
+    else this.#apply(fact);
+  }
+
+  #apply(reported: Fact): void {
+    const fact = this.runtime ? this.runtime.intercept(reported) : reported;
+    if (fact?.type === "fatal") this.machine.close(fact.error);
+    else if (fact) this.machine.apply(fact);
   }
 
   #blame(code: string, what: string): void {

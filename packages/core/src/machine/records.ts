@@ -1,6 +1,7 @@
 /** What the machine remembers in order to keep its rules. Content lives in the state, not here. */
-import type { EndStatus, Item, ItemStatus } from "../model/item.ts";
-import type { Outcome, Request } from "../model/request.ts";
+import type { Failure } from "../model/errors.ts";
+import type { EndStatus, Item, ItemOf, ItemStatus } from "../model/item.ts";
+import type { Answer, Outcome, Request } from "../model/request.ts";
 import type { Turn, TurnDetail, TurnEnd, Usage } from "../model/thread.ts";
 import type { ShellOutput } from "./shell/output.ts";
 
@@ -39,6 +40,14 @@ export class TurnRecord {
   holds = 0;
   readonly detail: TurnDetail = {};
   hasTotalUsage = false;
+  usageByModel: Map<string, Usage> | undefined;
+  /** The runtime stopped the turn, which ends as failed whatever the agent says. */
+  failure: Failure | undefined;
+  /** Called in place of completing the turn, whose answer the runtime must check first. */
+  check: (() => void) | undefined;
+  awaitsCheck = false;
+  /** If the agent was asked again: one record for each of its turns, all with the same id. */
+  attempts: TurnRecord[] | undefined;
 
   constructor(
     readonly id: string,
@@ -71,6 +80,8 @@ export class ItemRecord {
   reported: EndStatus | undefined;
   survived = false;
   denied = false;
+  /** Its `error` is the app's own reason, which the agent's wording doesn't replace. */
+  keepsError = false;
   cancelled = false;
   exit: { code: number; rank: number } | undefined;
   stdout: ShellOutput | undefined;
@@ -89,13 +100,26 @@ export class ItemRecord {
   ) {}
 }
 
+/** What the end of a request means for its item. */
+export interface Resolution {
+  outcome: Outcome;
+  verdict?: Item["verdict"];
+  questions?: ItemOf<"tool">["questions"];
+}
+
+/** What the app said beside its choice. `recorded` asks for a verdict on the item even with no reason or user. */
+export type AnswerDetails = Pick<Answer, "message" | "answers" | "user"> & { recorded?: boolean };
+
 export interface RequestRecord {
   readonly key: string;
-  request: Request;
+  readonly id: string;
   itemKey: string | undefined;
   /** The turn whose end makes the request moot. */
   turn: TurnRecord | undefined;
-  outcome: Outcome | undefined;
+  /** While it waits. Its input may be large, so it is not kept after that. */
+  request?: Request;
+  details?: AnswerDetails;
+  resolution?: Resolution;
 }
 
 export function isRewound(turn: TurnRecord): boolean {

@@ -1,9 +1,9 @@
 import type { FactOf } from "../contract/fact.ts";
-import { type Outcome, type Request, requestFields } from "../model/request.ts";
+import { type Request, requestFields } from "../model/request.ts";
 import { ROOT_THREAD } from "../model/thread.ts";
 import { changes } from "./changes.ts";
 import type { Log } from "./log.ts";
-import type { ItemRecord, RequestRecord, ThreadRecord } from "./records.ts";
+import type { ItemRecord, RequestRecord, Resolution, ThreadRecord } from "./records.ts";
 
 const FIELDS = new Set(Object.keys(requestFields));
 
@@ -12,7 +12,7 @@ export class Requests {
   /** By the adapter's ids, like the next map. */
   readonly #byKey = new Map<string, RequestRecord>();
   /** How the host answered a request about an item that has not started yet. */
-  readonly #early = new Map<string, Outcome>();
+  readonly #early = new Map<string, Resolution>();
   /** By public id. */
   readonly #pending = new Map<string, RequestRecord>();
 
@@ -38,33 +38,41 @@ export class Requests {
       ...(item && { itemId: item.id }),
       ...changes(undefined, fact, FIELDS),
     } as Request;
-    const record = { key: fact.id, request, itemKey: fact.item, turn: thread?.running, outcome: undefined };
+    const turn = fact.nonBlocking ? undefined : thread?.running;
+    // The machine keeps a copy, since a subscriber may edit the event.
+    const { options, questions } = structuredClone({ options: request.options, questions: request.questions });
+    const copy = { ...request, options, ...(questions && { questions }) };
+    const record = { key: fact.id, id: request.id, request: copy, itemKey: fact.item, turn };
     this.#byKey.set(fact.id, record);
     this.#pending.set(request.id, record);
     this.log.emit({ type: "request.opened", request });
   }
 
   attach(record: RequestRecord, item: ItemRecord): void {
+    if (!record.request) return;
     record.request = { ...record.request, itemId: item.id, threadId: item.turn.thread.id };
-    record.turn = item.turn.thread.running;
-    this.log.emit({ type: "request.updated", request: record.request });
+    if (!record.request.nonBlocking) record.turn = item.turn.thread.running;
+    this.log.emit({ type: "request.updated", request: structuredClone(record.request) });
   }
 
-  close(record: RequestRecord, outcome: Outcome): void {
-    record.outcome = outcome;
-    this.#pending.delete(record.request.id);
-    this.log.emit({ type: "request.closed", requestId: record.request.id, outcome });
+  close(record: RequestRecord, resolution: Resolution): void {
+    const { outcome } = resolution;
+    const user = outcome === "cancelled" ? undefined : record.details?.user;
+    record.resolution = resolution;
+    record.request = record.details = undefined;
+    this.#pending.delete(record.id);
+    this.log.emit({ type: "request.closed", requestId: record.id, outcome, ...(user !== undefined && { user }) });
   }
 
-  keepForItem(itemKey: string, outcome: Outcome): void {
-    this.#early.set(itemKey, outcome);
+  keepForItem(itemKey: string, resolution: Resolution): void {
+    this.#early.set(itemKey, resolution);
   }
 
   /** Removes and returns what `keepForItem` was given. */
-  takeForItem(itemKey: string): Outcome | undefined {
+  takeForItem(itemKey: string): Resolution | undefined {
     if (this.#early.size === 0) return undefined;
-    const outcome = this.#early.get(itemKey);
+    const resolution = this.#early.get(itemKey);
     this.#early.delete(itemKey);
-    return outcome;
+    return resolution;
   }
 }

@@ -1,5 +1,13 @@
 import type { Fact, FactOf } from "../contract/fact.ts";
-import { ROOT_THREAD, type Turn, type TurnDetail, type TurnEnd } from "../model/thread.ts";
+import {
+  ROOT_THREAD,
+  type Turn,
+  type TurnDetail,
+  type TurnEnd,
+  type TurnNotes,
+  withRetriesApart,
+} from "../model/thread.ts";
+import { overAllAttempts, retriesOf } from "./attempts.ts";
 import { changes } from "./changes.ts";
 import type { Clock } from "./clock.ts";
 import type { Deferred } from "./deferred.ts";
@@ -10,13 +18,13 @@ import { markCancelled } from "./status.ts";
 /** How long an agent has to act on an interrupt before its turn is ended without it. */
 export const CANCEL_GRACE_MS = 10_000;
 
-const DETAIL = new Set<keyof TurnDetail>(["usage", "error", "stopReason", "model", "checkpoint"]);
+const DETAIL = new Set<keyof TurnDetail>(["usage", "usageByModel", "error", "stopReason", "model", "checkpoint"]);
 
-/** A root turn. One from an earlier run has no record. */
+/** One of the agent's own root turns. It has a record if it is of this run, and otherwise the turn as it was stored. */
 interface HistoryEntry {
   id: string;
-  checkpoint?: string | undefined;
   record?: TurnRecord;
+  stored?: Turn;
 }
 
 /** The threads and their turns. */
@@ -25,6 +33,7 @@ export class Turns {
   /** The agent is replaying earlier turns. */
   replaying = false;
   readonly #history: HistoryEntry[];
+  readonly #beforeHandOver: ReadonlySet<string>;
   readonly #hadHistory: boolean;
   /** The child threads, by the adapter's names for them. */
   readonly #threads = new Map<string, ThreadRecord>();
@@ -37,8 +46,31 @@ export class Turns {
     private readonly deferred: Deferred,
     earlier: readonly Turn[],
   ) {
-    this.#history = earlier.map(({ id, checkpoint }) => ({ id, checkpoint }));
+    const before = log.info.handOver?.turns ?? 0;
+    this.#beforeHandOver = new Set(earlier.slice(0, before).map(({ id }) => id));
+    this.#history = withRetriesApart(earlier.slice(before)).map((stored) => ({ id: stored.id, stored }));
     this.#hadHistory = earlier.length > 0;
+  }
+
+  /** The root's last turn with this agent. */
+  get last(): Readonly<HistoryEntry> | undefined {
+    return this.#history.at(-1);
+  }
+
+  /** The id of the root's last turn, with any agent. */
+  get lastShownId(): string | undefined {
+    return this.last?.id ?? [...this.#beforeHandOver].at(-1);
+  }
+
+  /** The root's turns of earlier runs with this agent. */
+  get stored(): Turn[] {
+    return this.#history.flatMap(({ stored }) => stored ?? []);
+  }
+
+  /** Whether the root has this turn, and whether it is the present agent's. */
+  placeOf(id: string): "agent" | "beforeHandOver" | undefined {
+    if (this.#beforeHandOver.has(id)) return "beforeHandOver";
+    return this.#history.findLast((entry) => entry.id === id) && "agent";
   }
 
   /** The root's turn, unless its end has been reported. */
@@ -100,9 +132,29 @@ export class Turns {
       this.#dueUntil = undefined;
     }
     this.log.emit({ type: "turn.started", threadId: thread.id, turnId: turn.id, origin });
+    if (isRoot && this.log.info.handOver) this.annotate(turn.id, { agent: this.log.info.agent });
     this.deferred.wake("turn in", thread.id);
     if (key !== undefined) this.name(turn, key);
     return turn;
+  }
+
+  /** Lets the agent's next turn go on as this root turn. */
+  continue(turn: TurnRecord, key: string | undefined): TurnRecord {
+    const next = new TurnRecord(turn.id, this.root);
+    turn.attempts ??= [turn];
+    turn.attempts.push(next);
+    Object.assign(next, { attempts: turn.attempts, check: turn.check, failure: turn.failure });
+    Object.assign(turn, { status: "completed", ending: undefined, awaitsCheck: false });
+    this.root.last = next;
+    this.#history.push({ id: next.id, record: next });
+    this.#dueUntil = undefined;
+    this.annotate(turn.id, { retries: retriesOf(turn.attempts) });
+    return key === undefined ? next : this.name(next, key);
+  }
+
+  /** Adds the runtime's own notes to a root turn of any run. */
+  annotate(turnId: string, patch: TurnNotes): void {
+    this.log.emit({ type: "turn.updated", threadId: this.root.id, turnId, patch });
   }
 
   patch(turn: TurnRecord, detail: TurnDetail): void {
@@ -110,7 +162,8 @@ export class Turns {
     if (!patch) return;
     if (patch.usage) patch.usage = { ...patch.usage };
     Object.assign(turn.detail, patch);
-    this.log.emit({ type: "turn.updated", threadId: turn.thread.id, turnId: turn.id, patch });
+    const shown = turn.attempts ? overAllAttempts(patch, turn.attempts) : patch;
+    this.log.emit({ type: "turn.updated", threadId: turn.thread.id, turnId: turn.id, patch: shown });
   }
 
   end(turn: TurnRecord, status: TurnEnd): void {
@@ -152,7 +205,7 @@ export class Turns {
     const first =
       checkpoint === undefined
         ? Math.max(0, history.length - (count ?? 0))
-        : history.findIndex((turn) => (turn.record?.detail ?? turn).checkpoint === checkpoint);
+        : history.findIndex((turn) => (turn.record?.detail ?? turn.stored)?.checkpoint === checkpoint);
     return first >= 0 && first < history.length ? first : undefined;
   }
 
@@ -161,6 +214,6 @@ export class Turns {
     const gone = this.#history.splice(point);
     for (const { record } of gone) if (record) record.rewound = true;
     this.root.last = this.#history.at(-1)?.record;
-    return gone.map(({ id }) => id);
+    return [...new Set(gone.map(({ id }) => id))];
   }
 }

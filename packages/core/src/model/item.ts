@@ -182,3 +182,6 @@ type Intersection<Union> = (Union extends unknown ? (each: Union) => void : neve
 export type ItemPatch = Intersection<
   { [Kind in Item["kind"]]: Partial<Omit<ItemOf<Kind>, "id" | "kind" | "startedAt">> }[Item["kind"]]
 >;
+
+/** The kinds of item that show a call of a tool. */
+export const CALL_ITEMS: ReadonlySet<Item["kind"]> = new Set(["command", "fileChange", "subagent", "tool"]);

@@ -16,6 +16,12 @@ export const LIMITS = {
   waitingFacts: 100_000,
   /** Prompts in the queue. */
   queuedPrompts: 1024,
+  /** The parts of a prompt, and the entries of any other list or map that an app passes. */
+  listEntries: 1024,
+  /** The result of one of the app's tools, in UTF-8 bytes, with images as base64. */
+  toolResultBytes: 4 * 1024 * 1024,
+  /** What a new agent is given of the conversation, in UTF-8 bytes. */
+  handOverBytes: 128 * 1024,
   /** Events that an async iterator may lag behind. */
   bufferedEvents: 100_000,
 } as const;

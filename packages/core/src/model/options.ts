@@ -21,7 +21,7 @@ export const agentOptionsSchema = z.strictObject({
   /** With `resume`: continue in a copy, and leave the earlier conversation as it is. */
   fork: z.boolean().optional(),
   /** `none` leaves out the user's and the repository's settings for the agent: hooks, MCP servers and permissions. */
-  settings: z.literal("none").optional(),
+  settings: z.enum(["none", "all"]).optional(),
   /** Asks the agent to show its reasoning, which some hide by default. */
   reasoning: z.boolean().optional(),
   /** A prompt is only text: `@path` reads no file, and `/name` runs no command. */

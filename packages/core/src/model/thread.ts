@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { failureSchema } from "./errors.ts";
-import { itemSchema } from "./item.ts";
+import { type Item, itemSchema } from "./item.ts";
 import { opaqueSchema } from "./json.ts";
 
 export const usageSchema = z.object({
@@ -73,14 +73,22 @@ export type Turn = z.infer<typeof turnSchema> & {
   readonly text?: string;
 };
 
-function lastAnswer(this: Turn): string {
-  const messages = this.items.filter((item) => item.kind === "assistant").filter((item) => !item.superseded);
+/** The text of the last message that is an answer, or else of the last progress note. */
+export function lastAnswer(items: readonly Item[]): string {
+  const messages = items.filter((item) => item.kind === "assistant").filter((item) => !item.superseded);
   return (messages.findLast((item) => !item.progress) ?? messages.at(-1))?.text ?? "";
 }
 
+const TEXT = {
+  configurable: true,
+  get(this: Turn): string {
+    return lastAnswer(this.items);
+  },
+};
+
 /** Gives a turn its `text`. */
 export function withText(turn: Turn): Turn {
-  return Object.defineProperty(turn, "text", { get: lastAnswer, configurable: true });
+  return Object.defineProperty(turn, "text", TEXT);
 }
 
 export const threadSchema = z.object({
@@ -94,3 +102,22 @@ export type Thread = Omit<z.infer<typeof threadSchema>, "turns"> & { turns: Turn
 
 /** The id of every session's first thread. */
 export const ROOT_THREAD = "root";
+
+/** The counts of a {@link Usage}. */
+export const USAGE_COUNTS = Object.keys(usageSchema.shape) as (keyof Usage)[];
+
+export function sumUsage(all: readonly (Usage | undefined)[]): Usage {
+  const sum: Usage = { inputTokens: 0, outputTokens: 0 };
+  for (const usage of all) {
+    for (const count of USAGE_COUNTS) if (usage?.[count] !== undefined) sum[count] = (sum[count] ?? 0) + usage[count];
+  }
+  return sum;
+}
+
+/** The turns as the agent knows them, to which each retry is a turn of its own. */
+export function withRetriesApart(turns: readonly Turn[]): Turn[] {
+  return turns.flatMap((turn) => [
+    turn,
+    ...(turn.retries ?? []).map(({ checkpoint }) => ({ ...turn, checkpoint, items: [] })),
+  ]);
+}

@@ -1,8 +1,10 @@
 import type { Failure } from "../model/errors.ts";
+import type { SessionEvent } from "../model/event.ts";
 import type { Snapshot } from "../model/session.ts";
-import type { Driver } from "../session/driver.ts";
+import type { Engine } from "../session/engine.ts";
 import type { EventSink } from "../state/sink.ts";
 import { SessionState } from "../state/state.ts";
+import { Uncommitted } from "../state/uncommitted.ts";
 import { openJournal } from "../storage/open-journal.ts";
 import { closingEvents } from "../storage/recovery.ts";
 import type { SessionOptions } from "./options.ts";
@@ -12,33 +14,43 @@ export interface Delivery {
   /** What subscribers see. */
   readonly state: SessionState;
   readonly sink: EventSink;
-  readonly previous?: Snapshot;
   /** The stored resume token belongs to the session that this one was forked from. */
   readonly borrowed?: boolean;
+  /** A hand-over's events are held back until this is called, so one that fails leaves the stored session as it was. */
+  confirm(): void;
   congestion(): Promise<void> | undefined;
   close(): Promise<void>;
 }
 
+/** `previous` is the stored session that this one continues. */
 export async function openDelivery(
-  { store, reopen, fork, onListenerError }: SessionOptions,
+  { store, reopen, fork, handOver, onListenerError }: SessionOptions,
   names: { id: string; agent: string },
-  driver: () => Driver | undefined,
-): Promise<Delivery> {
+  engine: () => Engine | undefined,
+): Promise<{ delivery: Delivery; previous?: Snapshot }> {
   const state = new SessionState({ onListenerError });
-  if (!store) return { state, sink: state, congestion: () => undefined, close: async () => {} };
+  if (!store) {
+    return { delivery: { state, sink: state, confirm() {}, congestion: () => undefined, close: async () => {} } };
+  }
 
   let failed = false;
+  let heldBack: SessionEvent[] | undefined = handOver ? [] : undefined;
+  const sink = new Uncommitted(state, (event) => {
+    if (heldBack) heldBack.push(event);
+    else if (!failed) journal.append(event);
+  });
   const journal = await openJournal(
     store,
-    { ...names, reopen, fork: reopen !== undefined && fork },
+    { ...names, reopen, fork: reopen !== undefined && fork, handOver },
     {
       committed(events) {
         for (const event of events) state.apply(event);
-        driver()?.wake();
+        sink.trim();
+        engine()?.wake();
       },
       failed(error: Failure) {
         failed = true;
-        driver()?.fail(error);
+        engine()?.fail(error);
         // These are the only events that come without a commit: nothing may be left spinning. Recovery stores their like.
         for (const event of closingEvents(state.snapshot(), Date.now(), error)) state.apply(event);
       },
@@ -46,15 +58,10 @@ export async function openDelivery(
   );
   const { previous, borrowed } = journal;
   if (previous) state.restore(previous);
-  // The machine reads back what it wrote, so it needs a state that doesn't wait for commits.
-  const ahead = new SessionState({ snapshot: previous });
-  ahead.subscribe((event) => failed || journal.append(event));
-  return {
-    state,
-    sink: ahead,
-    previous,
-    borrowed,
-    congestion: () => journal.congestion(),
-    close: () => journal.close(),
+  const confirm = (): void => {
+    for (const event of heldBack ?? []) journal.append(event);
+    heldBack = undefined;
   };
+  const congestion = (): Promise<void> | undefined => journal.congestion();
+  return { delivery: { state, sink, borrowed, confirm, congestion, close: () => journal.close() }, previous };
 }

@@ -1,161 +1,156 @@
-import { randomUUID } from "node:crypto";
 import { resolve } from "node:path";
-import type { Adapter, ConnectContext, Connection } from "../contract/adapter.ts";
+import type { Adapter, Connection, SessionContext } from "../contract/adapter.ts";
 import type { Signal } from "../contract/frame.ts";
 import type { Environment, Host } from "../contract/host.ts";
 import { localHost } from "../host/local-host.ts";
-import { connectProcess } from "../host/process-connection.ts";
+import { Tails } from "../host/tails.ts";
+import { serveTools } from "../kit/tool-server.ts";
 import { checkAdapter, initialInfo } from "../machine/pipeline.ts";
-import { errorOf, type Failure, failureOf, TurnwiseError } from "../model/errors.ts";
+import { errorOf, type Failure, failureOf, messageOf, TurnwiseError } from "../model/errors.ts";
 import type { AgentOptions } from "../model/options.ts";
+import type { Snapshot } from "../model/session.ts";
 import { createRedactor } from "../recording/redact.ts";
-import { Driver } from "../session/driver.ts";
+import { untilAborted } from "../session/async.ts";
+import { Engine } from "../session/engine.ts";
 import { attachHandlers } from "../session/handlers.ts";
 import { LiveSession, type LocalSession } from "../session/live-session.ts";
+import { createRuntime, type Runtime } from "../session/runtime.ts";
+import { APP_SERVER, ToolSet } from "../session/tool-set.ts";
 import { type Delivery, openDelivery } from "./delivery.ts";
-import { agentOptionsOf, checkOptions, need, type SessionOptions } from "./options.ts";
+import { agentOptionsOf, checkOptions, type SessionOptions } from "./options.ts";
 import { Recorder } from "./recorder.ts";
+import { checkRequirements } from "./requirements.ts";
+import { Resources } from "./resources.ts";
+import { type Start, startOf } from "./start.ts";
 
 const HANDSHAKE_MS = 60_000;
+const ABORTED: Failure = { code: "aborted", message: "Opening the session was aborted." };
 
 /**
  * Starts an agent, and resolves when it is ready for a prompt. If it can't get that far, this rejects with a
  * `TurnwiseError` that names the cause, and leaves no process behind.
  */
-export async function openSession(adapter: Adapter, options: SessionOptions = {}): Promise<LocalSession> {
+export function openSession(adapter: Adapter, options: SessionOptions = {}): Promise<LocalSession> {
+  return open(adapter, options, false);
+}
+
+export async function open(adapter: Adapter, options: SessionOptions, probing: boolean): Promise<LocalSession> {
   checkAdapter(adapter);
   checkOptions(options);
-  for (const key of Object.keys(agentOptionsOf(options))) need(adapter.name, adapter.capabilities, key);
+  const offer = { ...initialInfo(adapter, ""), policyKinds: [...(adapter.policyKinds ?? [])] };
+  checkRequirements(offer, agentOptionsOf(options), options);
   if (options.signal?.aborted) throw errorOf(ABORTED);
-  const opening = new Opening(adapter, options);
+  const opening = new Opening(adapter, options, probing);
   try {
     return await opening.open();
   } catch (error) {
     await opening.abandon(failureOf(error, "agent_error"));
-    throw error instanceof TurnwiseError
-      ? error
-      : new TurnwiseError("agent_error", opening.describe(error), { cause: error });
+    if (error instanceof TurnwiseError) throw error;
+    throw new TurnwiseError("agent_error", `Can't connect to ${adapter.name}: ${messageOf(error)}`, { cause: error });
   } finally {
     opening.stopWaiting();
   }
 }
 
-const ABORTED: Failure = { code: "aborted", message: "Opening the session was aborted." };
-
 /** A session on its way to being ready, with all that must be let go if it never is. */
 class Opening {
+  readonly #id: string;
   readonly #host: Host;
   readonly #env: Environment;
+  readonly #tools: ToolSet | undefined;
   readonly #startedAt = Date.now();
   readonly #origin = performance.now();
-  /** What the agent said before there was a driver to hear it. */
+  readonly #resources = new Resources();
+  /** What the agent said before there was an engine to hear it. */
   readonly #early: Signal[] = [];
   #delivery: Delivery | undefined;
   #recorder: Recorder | undefined;
-  #connecting: Promise<Connection> | undefined;
-  #driver: Driver | undefined;
+  #runtime: Runtime | undefined;
   stopWaiting: () => void = () => {};
 
   constructor(
     private readonly adapter: Adapter,
     private readonly options: SessionOptions,
+    private readonly probing: boolean,
   ) {
-    this.#host = options.host ?? localHost;
-    this.#env = { ...(options.replaceEnv ? {} : this.#host.env), ...options.env };
+    const { id, fork, reopen, host = localHost, env, replaceEnv, tools = {} } = options;
+    this.#id = id ?? (fork ? undefined : reopen) ?? crypto.randomUUID();
+    this.#host = host;
+    this.#env = { ...(replaceEnv ? {} : host.env), ...env };
+    this.#tools = Object.keys(tools).length > 0 ? new ToolSet(tools) : undefined;
   }
 
   async open(): Promise<LocalSession> {
     const { adapter, options } = this;
-    const id = options.id ?? (options.fork ? undefined : options.reopen) ?? randomUUID();
-    const delivery = await openDelivery(options, { id, agent: adapter.name }, () => this.#driver);
+    const names = { id: this.#id, agent: adapter.name };
+    const { delivery, previous } = await openDelivery(options, names, () => this.#runtime?.engine);
     this.#delivery = delivery;
-    const { state, sink, previous } = delivery;
-    const cwd = await this.#workingDirectory(options.cwd ?? previous?.info.cwd);
-    const agentOptions = this.#agentOptions(delivery);
-    if (options.record !== undefined) this.#recorder = this.#openRecorder(options.record, agentOptions);
-    if (options.onEvent) state.subscribe(options.onEvent);
-
     const givenUp = this.#givenUp();
-    this.#connecting = (async () => adapter.connect(this.#connectContext(cwd, agentOptions, delivery)))();
-    const connection = await Promise.race([this.#connecting, givenUp]);
-    const { protocol, name: agent } = adapter;
-    const startedAt = this.#startedAt;
-    this.#recorder?.write({
-      recording: 1,
-      protocol,
-      agent,
-      argv: connection.argv,
-      cwd,
-      options: adapter.options,
-      startedAt,
-    });
+    const cwd = await untilAborted(givenUp, () => this.#workingDirectory(options.cwd ?? previous?.info.cwd));
+    const start = startOf(adapter, options, cwd, { previous, borrowed: delivery.borrowed });
+    checkRequirements(start.info, start.agentOptions, options);
+    if (options.record !== undefined) this.#recorder = this.#openRecorder(options.record, start.agentOptions);
+    if (options.onEvent) delivery.state.subscribe(options.onEvent);
 
-    const close = (): void => void this.#driver?.close();
-    const driver = new Driver({
-      adapter,
-      connection,
-      sink,
-      previous,
-      startedAt,
-      host: this.#host,
-      info: initialInfo(adapter, cwd),
-      options: agentOptions,
-      maxOutputBytes: options.maxOutputBytes,
-      recorder: this.#recorder,
-      now: () => Math.round(performance.now() - this.#origin),
-      release: () => {
-        options.signal?.removeEventListener("abort", close);
-        return delivery.close();
-      },
-    });
-    this.#driver = driver;
-    const session = new LiveSession(id, connection.pid, state, driver);
-    attachHandlers(session, options);
+    const context = this.#sessionContext(start);
+    const agentOptions = await untilAborted(givenUp, () => this.#withToolServer(start, context));
+    const connection = await untilAborted(givenUp, () => this.#connect(cwd, agentOptions, context, delivery));
+    const runtime = this.#createRuntime({ ...start, agentOptions }, context, connection, delivery, previous);
+    const session = new LiveSession(this.#id, runtime, { host: this.#host, env: this.#env });
+    attachHandlers(session, options, options.onListenerError ?? console.error);
 
-    await Promise.race([this.#handshake(driver), givenUp]);
-    for (const key of Object.keys(agentOptions)) need(agent, driver.machine.info.capabilities, key);
-    await Promise.race([session.delivered(), driver.done, givenUp]);
-    if (driver.failure.code === "store_error") throw errorOf(driver.failure);
-    if (!driver.closing) options.signal?.addEventListener("abort", close, { once: true });
+    const { engine } = runtime;
+    await untilAborted(givenUp, () => this.#handshake(engine));
+    checkRequirements(engine.machine.info, start.agentOptions, options);
+    if (options.handOver) await this.#confirmHandOver(engine, delivery, start, previous);
+    const setOption = (id: string, value: string | boolean): Promise<void> => session.setOption(id, value);
+    if (options.store) await untilAborted(givenUp, () => runtime.chosen.restore(start.chosen, setOption));
+    await untilAborted(givenUp, () => Promise.race([engine.progress.delivered(), engine.done]));
+    if (engine.failure.code === "store_error") throw errorOf(engine.failure);
+    if (options.signal && !engine.closing) {
+      options.signal.addEventListener("abort", () => void engine.close(), { signal: engine.signal });
+    }
     return session;
   }
 
-  describe(error: unknown): string {
-    return `Can't connect to ${this.adapter.name}: ${failureOf(error, "agent_error").message}`;
+  async abandon(failure: Failure): Promise<void> {
+    if (!this.#runtime) {
+      this.#recorder?.close();
+      return this.#release();
+    }
+    this.#runtime.engine.fail(failure);
+    return this.#runtime.engine.done;
   }
 
-  async abandon(failure: Failure): Promise<void> {
-    if (this.#driver) {
-      this.#driver.fail(failure);
-      return this.#driver.done;
-    }
-    // A connection that is still being made is closed when it comes.
-    this.#connecting?.then((connection) => connection.close()).catch(() => {});
-    this.#recorder?.close();
+  async #release(): Promise<void> {
+    await this.#resources.release();
+    await this.#runtime?.hooks.afterClose();
     await this.#delivery?.close();
+  }
+
+  /** Aborts when the app gives up or the handshake has taken too long. */
+  #givenUp(): AbortSignal {
+    const { signal, handshakeTimeoutMs = HANDSHAKE_MS } = this.options;
+    const controller = new AbortController();
+    const abort = (): void => controller.abort(errorOf(ABORTED));
+    const timer = setTimeout(() => {
+      const message = `${this.adapter.name} did not finish its handshake within ${handshakeTimeoutMs / 1000} s.`;
+      controller.abort(new TurnwiseError("timeout", this.#runtime?.engine.pipeline.withStderr(message) ?? message));
+    }, handshakeTimeoutMs);
+    if (signal?.aborted) abort();
+    signal?.addEventListener("abort", abort);
+    this.stopWaiting = () => {
+      clearTimeout(timer);
+      signal?.removeEventListener("abort", abort);
+    };
+    return controller.signal;
   }
 
   async #workingDirectory(given: string | undefined): Promise<string> {
     const path = this.#host === localHost ? resolve(given ?? "") : (given ?? process.cwd());
     const real = await this.#host.realpath(`${path}/.`);
-    if (real === undefined)
-      throw new TurnwiseError("invalid_argument", `The working directory ${path} does not exist.`);
-    return real;
-  }
-
-  #agentOptions({ previous, borrowed }: Delivery): AgentOptions {
-    if (!previous) return agentOptionsOf(this.options);
-    const resume = previous.info.resumeToken;
-    const hasHistory = (previous.threads[0]?.turns.length ?? 0) > 0;
-    if (resume === undefined && hasHistory) {
-      const message = "The agent gave no way to resume this session, so its context is lost. Start a new session.";
-      throw new TurnwiseError("resume_failed", message);
-    }
-    // Some agents save nothing before the first turn, and there is no context to lose then.
-    const resuming = hasHistory ? { resume, fork: borrowed } : { resume: undefined, fork: undefined };
-    const options = agentOptionsOf({ ...this.options, ...resuming });
-    for (const key of Object.keys(options)) need(this.adapter.name, this.adapter.capabilities, key);
-    return options;
+    if (real !== undefined) return real;
+    throw new TurnwiseError("invalid_argument", `The working directory ${path} does not exist.`);
   }
 
   #openRecorder(path: string, options: AgentOptions): Recorder {
@@ -163,45 +158,122 @@ class Opening {
     return new Recorder(path, createRedactor(this.#env, options, homes));
   }
 
-  #connectContext(cwd: string, options: AgentOptions, { congestion }: Delivery): ConnectContext {
+  #sessionContext({ resumed, handOverText }: Start): SessionContext {
+    const tools = this.#tools?.definitions;
+    return {
+      ...(tools &&
+        (this.adapter.native?.includes("tools") ? { tools } : { suppliedTools: tools.map(({ name }) => name) })),
+      ...(this.options.policy && { policy: true }),
+      ...(this.probing && { probing: true }),
+      ...(handOverText !== undefined && { handOver: true }),
+      ...(resumed && { previous: resumed }),
+    };
+  }
+
+  /** An agent with no way of its own gets the app's tools as an MCP server. */
+  async #withToolServer({ agentOptions, info }: Start, { suppliedTools }: SessionContext): Promise<AgentOptions> {
+    if (!suppliedTools || !this.#tools) return agentOptions;
+    const place = { cwd: info.cwd, env: this.#env };
+    const served = await serveTools(this.#host, place, this.#tools.definitions, async (name, input, { signal }) => {
+      if (!this.#runtime?.toolCalls) throw new Error("The session is not ready.");
+      return this.#runtime.toolCalls.call(name, input, signal);
+    });
+    await this.#resources.add(served);
+    return { ...agentOptions, mcpServers: { ...agentOptions.mcpServers, [APP_SERVER]: served.server } };
+  }
+
+  async #connect(
+    cwd: string,
+    options: AgentOptions,
+    context: SessionContext,
+    { congestion }: Delivery,
+  ): Promise<Connection> {
+    const resources = this.#resources;
     const receive = (signal: Signal): void => {
-      if (this.#driver) this.#driver.receive(signal);
+      if (this.#runtime) this.#runtime.engine.receive(signal);
       else this.#early.push(signal);
     };
     const shared = { cwd, env: this.#env, host: this.#host, receive };
-    const wasBusy = (): boolean => this.#driver?.wasBusy ?? true;
-    return { ...shared, options, spawn: (launch) => connectProcess({ ...shared, congestion, wasBusy }, launch) };
+    const wasBusy = (): boolean => this.#runtime?.engine.wasBusy ?? true;
+    const connection = await this.adapter.connect({
+      ...context,
+      ...shared,
+      options,
+      signal: resources.signal,
+      spawn: (launch) => resources.spawn({ ...shared, congestion, wasBusy }, launch),
+    });
+    const close = await resources.add(connection);
+    const { argv, pid, folders } = connection;
+    return {
+      argv,
+      pid,
+      folders,
+      close,
+      write: (line) => connection.write(line),
+      serve: connection.serve?.bind(connection),
+    };
   }
 
-  /** Rejects when the app aborts or the handshake has taken too long. */
-  #givenUp(): Promise<never> {
-    const { signal, handshakeTimeoutMs = HANDSHAKE_MS } = this.options;
-    return new Promise((_, reject) => {
-      const abort = (): void => reject(errorOf(ABORTED));
-      const timer = setTimeout(() => {
-        const message = `${this.adapter.name} did not finish its handshake within ${handshakeTimeoutMs / 1000} s.`;
-        reject(new TurnwiseError("timeout", this.#driver?.pipeline.withStderr(message) ?? message));
-      }, handshakeTimeoutMs);
-      if (signal?.aborted) abort();
-      signal?.addEventListener("abort", abort);
-      this.stopWaiting = () => {
-        clearTimeout(timer);
-        signal?.removeEventListener("abort", abort);
-      };
+  #createRuntime(
+    start: Start,
+    context: SessionContext,
+    connection: Connection,
+    delivery: Delivery,
+    previous?: Snapshot,
+  ): Runtime {
+    const { adapter, options } = this;
+    const { info, agentOptions, handOverText } = start;
+    const { protocol, name: agent } = adapter;
+    const host = this.#host;
+    const startedAt = this.#startedAt;
+    const { argv, folders = [] } = connection;
+    this.#recorder?.write({ recording: 1, protocol, agent, argv, cwd: info.cwd, options: adapter.options, startedAt });
+    const engine: Engine = new Engine({
+      adapter,
+      connection,
+      context,
+      info,
+      previous,
+      startedAt,
+      options: agentOptions,
+      handOver: options.handOver,
+      maxOutputBytes: options.maxOutputBytes,
+      state: delivery.state,
+      sink: delivery.sink,
+      files: new Tails(host, folders, (signal) => engine.receive(signal)),
+      recorder: this.#recorder,
+      now: () => Math.round(performance.now() - this.#origin),
+      release: () => this.#release(),
     });
+    const { commandTimeoutMs, policy, policyTimeoutMs, budget, prices, onListenerError = console.error } = options;
+    this.#runtime = createRuntime(engine, {
+      ...{ commandTimeoutMs, policy, policyTimeoutMs, budget, prices, handOverText },
+      sessionId: this.#id,
+      tools: this.#tools,
+      realpath: host === localHost ? undefined : (path) => host.realpath(path),
+      onError: onListenerError,
+    });
+    return this.#runtime;
   }
 
-  async #handshake(driver: Driver): Promise<void> {
-    const ready = new Promise<void>((resolve) => {
-      driver.onReady = resolve;
-    });
-    const started = driver.run(() => driver.pipeline.encode({ type: "start", id: randomUUID() }));
-    for (const signal of this.#early.splice(0)) driver.receive(signal);
-    await started;
-    await Promise.race([ready, driver.done]);
-    if (driver.ready) return;
-    if (driver.failure.code !== "session_closed") throw errorOf(driver.failure);
+  async #handshake(engine: Engine): Promise<void> {
+    if (await engine.start(this.#early.splice(0))) return;
+    if (engine.failure.code !== "session_closed") throw errorOf(engine.failure);
     const message = `${this.adapter.name} exited with code 0 before its handshake.`;
-    throw new TurnwiseError("agent_exited", driver.pipeline.withStderr(message));
+    throw new TurnwiseError("agent_exited", engine.pipeline.withStderr(message));
+  }
+
+  async #confirmHandOver(engine: Engine, delivery: Delivery, { account }: Start, previous?: Snapshot): Promise<void> {
+    const { auth } = engine.machine.info;
+    if (auth?.loggedIn === false) {
+      throw new TurnwiseError("auth_required", `${this.adapter.name} is not logged in. ${auth.hint ?? ""}`.trim());
+    }
+    await engine.run(() => {
+      for (const { id, agent } of previous?.threads[0]?.turns ?? []) {
+        if (agent === undefined) engine.controls.annotateTurn(id, { agent: previous?.info.agent });
+      }
+      if (account) engine.controls.addNotice({ level: "info", code: "hand_over", text: account });
+      delivery.confirm();
+    });
   }
 }

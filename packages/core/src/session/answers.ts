@@ -1,7 +1,9 @@
 /** From what an app says about a request to what an adapter can send. */
 import { TurnwiseError } from "../model/errors.ts";
 import type { Answer, Request, RequestOption } from "../model/request.ts";
-import type { Decision } from "../node/options.ts";
+
+/** A handler's word on a request: the kind of option to pick, a whole answer, or nothing to leave it pending. */
+export type Decision = Exclude<RequestOption["kind"], "answer"> | Answer | undefined;
 
 function invalid(message: string): never {
   throw new TurnwiseError("invalid_argument", message);

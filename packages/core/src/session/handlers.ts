@@ -1,26 +1,61 @@
 import { TurnwiseError } from "../model/errors.ts";
+import type { Item } from "../model/item.ts";
 import type { Request } from "../model/request.ts";
-import type { SessionOptions } from "../node/options.ts";
-import { answerOf } from "./answers.ts";
+import { answerOf, type Decision } from "./answers.ts";
 import type { Session } from "./api.ts";
 
-/** Answers a session's requests with the app's `onApproval` and `onQuestion`. */
-export function attachHandlers(session: Session, options: SessionOptions): void {
-  const { onApproval, onQuestion, onListenerError = console.error } = options;
-  if (!onApproval && !onQuestion) return;
-  const isPending = ({ id }: Request): boolean => session.state.requests.some((request) => request.id === id);
+/** What a handler is told beside the request. */
+export interface HandlerContext {
+  session: Session;
+  /** The call that the request is about, where that is known. */
+  item: Item | undefined;
+  /** Aborts when the request is settled or withdrawn. */
+  signal: AbortSignal;
+}
 
-  async function decide(request: Request): Promise<void> {
+/** Decides a request. If it throws, the request is denied. */
+export type Handler = (request: Request, context: HandlerContext) => Decision | Promise<Decision>;
+
+/** Answers a session's requests with the app's handlers. */
+export function attachHandlers(
+  session: Session,
+  { onApproval, onQuestion }: { onApproval?: Handler; onQuestion?: Handler },
+  onError: (error: unknown) => void,
+): void {
+  if (!onApproval && !onQuestion) return;
+  const open = new Map<string, AbortController>();
+
+  async function answer(request: Request, decision: NonNullable<Decision>): Promise<void> {
     try {
-      const decision = await (request.kind === "approval" ? onApproval : onQuestion)?.(request);
-      if (decision !== undefined) await session.answer(request.id, answerOf(request, decision));
+      await session.answer(request.id, answerOf(request, decision));
     } catch (error) {
-      // The agent may withdraw a request while the handler is still thinking.
-      if (error instanceof TurnwiseError && ["not_found", "session_closed"].includes(error.code)) return;
-      onListenerError(error);
-      if (isPending(request)) await session.answer(request.id, answerOf(request, "deny"));
+      // The agent may withdraw a request while the handler is still deciding.
+      if (!(error instanceof TurnwiseError && ["not_found", "session_closed"].includes(error.code))) throw error;
     }
   }
 
-  session.subscribe((event) => event.type === "request.opened" && decide(event.request));
+  async function decide(request: Request, handler: Handler): Promise<void> {
+    const controller = new AbortController();
+    const { signal } = controller;
+    const item = request.itemId === undefined ? undefined : session.state.item(request.itemId);
+    open.set(request.id, controller);
+    try {
+      const decision = await handler(request, { session, item, signal });
+      if (decision !== undefined) await answer(request, decision);
+    } catch (error) {
+      if (signal.aborted && (error === signal.reason || (error as Error)?.name === "AbortError")) return;
+      onError(error);
+      if (!signal.aborted) await answer(request, "deny");
+    }
+  }
+
+  session.subscribe((event) => {
+    if (event.type === "request.closed") {
+      open.get(event.requestId)?.abort();
+      open.delete(event.requestId);
+    }
+    if (event.type !== "request.opened") return undefined;
+    const handler = event.request.kind === "approval" ? onApproval : onQuestion;
+    return handler && decide(event.request, handler);
+  });
 }

@@ -1,46 +1,63 @@
-import { randomUUID } from "node:crypto";
 import * as z from "zod";
 import type { AgentSession, Command } from "../contract/command.ts";
+import { compileSchema, type OutputOf, type Schema } from "../contract/schema.ts";
 import { TurnwiseError } from "../model/errors.ts";
 import type { SessionEvent } from "../model/event.ts";
 import { promptPartSchema } from "../model/item.ts";
 import { type Answer, answerSchema } from "../model/request.ts";
 import type { Capability, Snapshot } from "../model/session.ts";
-import type { Turn } from "../model/thread.ts";
-import { checked, need } from "../node/options.ts";
+import { type Turn, withRetriesApart } from "../model/thread.ts";
 import type { Listener, SessionState } from "../state/state.ts";
-import { chosenOption } from "./answers.ts";
-import type { Prompt, PromptOptions, Session } from "./api.ts";
-import type { Driver } from "./driver.ts";
-import { PromptQueue } from "./prompt-queue.ts";
+import type { InterruptOptions, Prompt, PromptOptions, Session, TypedTurn } from "./api.ts";
+import { checked, checkWidth, need } from "./checks.ts";
+import type { Engine } from "./engine.ts";
+import type { SessionExtension } from "./extension.ts";
+import type { SessionHooks } from "./hooks.ts";
+import type { Runtime } from "./runtime.ts";
 
 /** A session whose agent this process drives. */
 export interface LocalSession extends Session {
   /** The agent's process id on its host, if it is a process. */
   readonly pid: number | undefined;
+  prompt<Given extends Schema>(
+    prompt: Prompt,
+    options: PromptOptions & { output: Given },
+  ): Promise<TypedTurn<OutputOf<Given>>>;
+  prompt(prompt: Prompt, options?: PromptOptions): Promise<TypedTurn>;
+  rename(title: string): Promise<void>;
+  /** Adds hooks that the session waits for. It is how a package such as `@turnwise/workspace` joins a session. */
+  use(hooks: SessionHooks): SessionExtension;
 }
 
+const TITLE_LENGTH = 1000;
 const partsSchema = z
   .array(promptPartSchema)
   .refine((parts) => parts.some((part) => part.type !== "text" || part.text.trim() !== ""), "it is empty");
 const promptOptionsSchema = z.strictObject({
   id: z.string().min(1).optional(),
   signal: z.instanceof(AbortSignal).optional(),
+  output: z.custom<Schema>().optional(),
 });
+const interruptOptionsSchema = z.object({ turnId: z.string().optional() });
 
-/** Checks what the app asks for, and turns it into jobs for the driver. */
+/** Checks what the app asks for, and hands it to the engine as a job. */
 export class LiveSession implements LocalSession {
-  readonly #driver: Driver;
-  readonly #prompts: PromptQueue;
+  readonly state: SessionState;
+  readonly pid: number | undefined;
+  readonly #runtime: Runtime;
+  readonly #engine: Engine;
+  readonly #place: Pick<SessionExtension, "host" | "env">;
 
   constructor(
     readonly id: string,
-    readonly pid: number | undefined,
-    readonly state: SessionState,
-    driver: Driver,
+    runtime: Runtime,
+    place: Pick<SessionExtension, "host" | "env">,
   ) {
-    this.#driver = driver;
-    this.#prompts = new PromptQueue(driver, state);
+    this.#runtime = runtime;
+    this.#engine = runtime.engine;
+    this.#place = place;
+    this.state = runtime.engine.options.state;
+    this.pid = runtime.engine.options.connection.pid;
   }
 
   snapshot(): Snapshot {
@@ -55,172 +72,190 @@ export class LiveSession implements LocalSession {
     return this.state.events();
   }
 
-  prompt(prompt: Prompt, options?: PromptOptions): Promise<Turn> {
-    return this.#send(prompt, options, false);
+  prompt<Output>(prompt: Prompt, options?: PromptOptions): Promise<TypedTurn<Output>> {
+    return this.#send("prompt", prompt, options) as Promise<TypedTurn<Output>>;
   }
 
   steer(prompt: Prompt, options?: PromptOptions): Promise<Turn> {
-    return this.#send(prompt, options, true);
+    return this.#send("steer", prompt, options);
   }
 
-  async withdraw(promptId: string): Promise<void> {
-    await this.#driver.run(() => {
-      if (this.#prompts.withdraw(promptId)) return;
-      throw this.#driver.machine.knows(promptId)
-        ? new TurnwiseError("conflict", `The agent already has prompt "${promptId}". Interrupt its turn instead.`)
-        : new TurnwiseError("not_found", `The queue has no prompt "${promptId}".`);
-    });
-    await this.delivered();
+  withdraw(promptId: string): Promise<void> {
+    return this.#do(() => this.#runtime.prompts.withdraw(promptId));
   }
 
-  async interrupt(): Promise<void> {
+  async interrupt(options?: InterruptOptions): Promise<void> {
     this.#need("interrupt");
-    const found = await this.#driver.run(() => ({ id: this.#driver.machine.turn?.id, next: this.#prompts.nextTurn() }));
-    const turnId = found.id ?? (await found.next?.catch(() => undefined));
-    if (turnId !== undefined) await this.#interruptTurn(turnId);
+    // A page may pass this method straight to a button, which calls it with an event.
+    const turnId = interruptOptionsSchema.safeParse(options).data?.turnId;
+    await this.#engine.run(() => this.#runtime.prompts.interrupt(turnId));
   }
 
   async answer(requestId: string, answer: Answer): Promise<void> {
-    checked("answer", answerSchema, answer);
-    const { updatedInput, message, answers } = answer;
-    if (updatedInput !== undefined) this.#need("updatedInput");
-    await this.#driver.run(() => {
-      const pending = this.#driver.machine.request(requestId);
-      if (!pending) {
-        const why = "It has been settled or withdrawn, or is another session's.";
-        throw new TurnwiseError("not_found", `No request "${requestId}" is pending. ${why}`);
-      }
-      const option = chosenOption(pending.request, answer);
-      const command = { id: randomUUID(), request: pending.key, option, updatedInput, message, answers };
-      this.#driver.pipeline.encode({ type: "answer", ...command });
-    });
-    await this.delivered();
+    checkWidth("the answers", answer?.answers, 1);
+    const given = checked("answer", answerSchema, answer);
+    if (given.updatedInput !== undefined) this.#need("updatedInput");
+    await this.#do(() => this.#runtime.requests.answer(requestId, given));
   }
 
   async setOption(option: string, value: string | boolean): Promise<void> {
     checked("option value", z.union([z.string(), z.boolean()]), value);
-    await this.#call("setOption", (id) => {
-      const { agent, configOptions } = this.#driver.machine.info;
+    this.#need("setOption");
+    const { calls, chosen } = this.#runtime;
+    const set = async (): Promise<void> => {
+      const { agent, configOptions } = this.#engine.machine.info;
       const ids = configOptions.map((each) => each.id);
-      if (ids.includes(option)) return { type: "setOption", id, option, value };
-      throw new TurnwiseError(
-        "unsupported",
-        `The ${agent} agent has no option "${option}". It has: ${ids.join(", ")}.`,
-      );
-    });
+      if (!ids.includes(option)) {
+        throw new TurnwiseError(
+          "unsupported",
+          `The ${agent} agent has no option "${option}". It has: ${ids.join(", ")}.`,
+        );
+      }
+      await this.#call({ type: "setOption", option, value });
+      this.#engine.later(() => chosen.note(option, value));
+    };
+    await this.#do(() => calls.inOrder("setting", set));
   }
 
   async stop(itemId: string): Promise<void> {
-    await this.#call("stop", (id) => {
-      const item = this.#driver.machine.runningItem(itemId);
+    this.#need("stop");
+    await this.#do(() => {
+      const item = this.#engine.controls.running.get(itemId);
       if (!item) throw new TurnwiseError("not_found", `No item "${itemId}" is running.`);
-      if (item.kind === "subagent" || item.background) return { type: "stop", id, item: item.key };
+      if (item.kind === "subagent" || item.background) return this.#call({ type: "stop", item: item.key });
       throw new TurnwiseError("invalid_argument", "Only a subagent or background work can be stopped alone.");
     });
   }
 
   async compact(instructions?: string): Promise<void> {
     checked("instructions", z.string().optional(), instructions);
-    await this.#call("compact", (id) => ({ type: "compact", id, instructions }));
+    this.#need("compact");
+    await this.#do(() => this.#runtime.calls.inOrder("exclusive", () => this.#call({ type: "compact", instructions })));
   }
 
   async rewind(turnId: string): Promise<void> {
-    await this.delivered();
-    await this.#call("rewind", (id) => {
-      const turns = this.state.thread()?.turns ?? [];
-      const first = turns.findIndex((turn) => turn.id === turnId);
-      if (first < 0) throw new TurnwiseError("not_found", `The root thread has no turn "${turnId}".`);
-      if (!this.#driver.machine.idle) throw new TurnwiseError("conflict", "Only an idle session can be rewound.");
-      return { type: "rewind", id, turns: turns.slice(first) };
+    this.#need("rewind");
+    await this.#do(() => {
+      this.#checkRewind(turnId);
+      return this.#whileIdle("Only an idle session can be rewound.", () => this.#rewind(turnId));
     });
   }
 
   async listAgentSessions(): Promise<AgentSession[]> {
-    return (await this.#call("listSessions", (id) => ({ type: "listSessions", id }))) as AgentSession[];
+    this.#need("listSessions");
+    return (await this.#do(() => this.#call({ type: "listSessions" }))) as AgentSession[];
+  }
+
+  async rename(title: string): Promise<void> {
+    checked("title", z.string().min(1).max(TITLE_LENGTH), title);
+    await this.#do(() => this.#engine.controls.patchInfo({ title, renamed: true }));
   }
 
   async idle(): Promise<void> {
+    const { progress } = this.#engine;
     // A prompt made inside an event has yet to reach the machine.
-    await this.#driver.run(() => {}).catch(() => {});
-    await this.delivered();
-    await this.#until(() => this.state.idle);
+    await this.#engine.run(() => {}).catch(() => {});
+    for (;;) {
+      await progress.delivered();
+      await progress.idle();
+      const commands = this.#runtime.queue.emptied;
+      if (!commands) return;
+      await commands;
+    }
+  }
+
+  use(hooks: SessionHooks): SessionExtension {
+    const { controls } = this.#engine;
+    const rewind = async (turnId: string): Promise<void> => {
+      this.#need("rewind");
+      await this.#do(() => this.#rewind(turnId));
+    };
+    return {
+      ...this.#place,
+      remove: this.#runtime.hooks.add(hooks),
+      notice: (notice) => this.#do(() => controls.addNotice(notice)),
+      setChanges: (turnId, changes) => this.#do(() => controls.annotateTurn(turnId, { changes })),
+      // The task is the app's code, so it starts outside the job.
+      whileIdle: (task) =>
+        this.#do(() => this.#whileIdle("The agent is working.", () => Promise.resolve({ rewind }).then(task))),
+    };
   }
 
   close(): Promise<void> {
-    return this.#driver.close();
+    return this.#engine.close();
   }
 
   [Symbol.asyncDispose](): Promise<void> {
     return this.close();
   }
 
-  async #send(prompt: Prompt, options: PromptOptions = {}, steer: boolean): Promise<Turn> {
-    const parts = checked(
-      "prompt",
-      partsSchema,
-      typeof prompt === "string" ? [{ type: "text", text: prompt }] : prompt,
-    );
-    const { id, signal } = checked("prompt options", promptOptionsSchema, options);
-    if (steer) this.#need("steer");
+  async #send(kind: "prompt" | "steer", prompt: Prompt, options: PromptOptions = {}): Promise<Turn> {
+    const given = typeof prompt === "string" ? [{ type: "text", text: prompt }] : prompt;
+    checkWidth("the prompt", given);
+    const parts = checked("prompt", partsSchema, given);
+    const { id, signal, output: schema } = checked("prompt options", promptOptionsSchema, options);
+    if (kind === "steer") this.#need("steer");
+    if (kind === "steer" && schema !== undefined)
+      throw new TurnwiseError("invalid_argument", "A steer takes no `output`.");
     if (parts.some((part) => part.type === "image")) this.#need("images");
     if (signal?.aborted) throw new TurnwiseError("aborted", "The prompt was withdrawn.", { cause: signal.reason });
+    const output = schema === undefined ? undefined : compileSchema(schema, "output schema");
 
-    const queued = await this.#driver.run(() => this.#prompts.add(id, parts, steer));
-    const abort = (): void => void this.#abort(queued.id, queued.turnId).catch(() => {});
+    const engine = this.#engine;
+    const run = await engine.run(() => this.#runtime.prompts.add({ id, kind, parts, output }));
+    const abort = (): void =>
+      engine.later(() => {
+        if (!run.written) engine.controls.prompts.withdraw(run.id);
+        else if (engine.machine.info.capabilities.includes("interrupt")) run.cancel();
+      });
     if (signal?.aborted) abort();
     signal?.addEventListener("abort", abort, { once: true });
-    try {
-      return await this.#prompts.turnEnd(await queued.turnId);
-    } finally {
-      signal?.removeEventListener("abort", abort);
-    }
+    return run.result.finally(() => signal?.removeEventListener("abort", abort));
   }
 
-  async #abort(promptId: string, turnId: Promise<string>): Promise<void> {
-    if (await this.#driver.run(() => this.#prompts.withdraw(promptId))) return;
-    this.#need("interrupt");
-    await this.#interruptTurn(await turnId);
+  /** From inside a job. Prompts that were made before this are a conflict, and later ones wait. */
+  #whileIdle<Value>(refusal: string, task: () => Promise<Value>): Promise<Value> {
+    const { machine, progress } = this.#engine;
+    if (!machine.idle) throw new TurnwiseError("conflict", refusal);
+    const guarded = (): Promise<Value> =>
+      machine.working ? Promise.reject(new TurnwiseError("conflict", refusal)) : task();
+    return this.#runtime.calls.inOrder("exclusive", guarded, () => progress.caughtUp);
   }
 
-  async #interruptTurn(turnId: string): Promise<void> {
-    await this.#driver.run(() => {
-      const { machine, pipeline } = this.#driver;
-      if (machine.turn?.id !== turnId || machine.turn.ending) return;
-      pipeline.encode({ type: "interrupt", id: randomUUID() });
-      // The adapter says so too, from the line that it wrote. This bounds the wait even if it doesn't.
-      machine.apply({ type: "cancel" });
+  #checkRewind(turnId: string): void {
+    const place = this.#engine.controls.placeOfTurn(turnId);
+    if (!place) throw new TurnwiseError("not_found", `The root thread has no turn "${turnId}".`);
+    if (place === "agent") return;
+    throw new TurnwiseError(
+      "unsupported",
+      `Turn "${turnId}" came before the hand-over, so this agent can't forget it.`,
+    );
+  }
+
+  #rewind(turnId: string): Promise<unknown> {
+    this.#checkRewind(turnId);
+    const turns = this.state.thread()?.turns ?? [];
+    return this.#call({
+      type: "rewind",
+      turns: withRetriesApart(turns.slice(turns.findIndex(({ id }) => id === turnId))),
     });
-    await this.#prompts.turnEnd(turnId);
   }
 
-  async #call(capability: Capability, make: (id: string) => Command): Promise<unknown> {
-    this.#need(capability);
-    const value = await this.#driver.call(make);
-    await this.delivered();
+  #call(command: Unnamed<Command>): Promise<unknown> {
+    return this.#runtime.calls.send({ ...command, id: crypto.randomUUID() });
+  }
+
+  /** Runs a job, and resolves once subscribers have seen what it did. */
+  async #do<Value>(job: () => Value | Promise<Value>): Promise<Value> {
+    const value = await this.#engine.run(job);
+    await this.#engine.progress.delivered();
     return value;
   }
 
   #need(capability: Capability): void {
-    const { agent, capabilities } = this.#driver.machine.info;
+    const { agent, capabilities } = this.#engine.machine.info;
     need(agent, capabilities, capability);
   }
-
-  /** Waits until subscribers have seen all that has happened, which in a stored session takes a commit. */
-  delivered(): Promise<void> {
-    const { seq } = this.#driver.machine;
-    return this.#until(() => this.state.seq >= seq);
-  }
-
-  #until(condition: () => boolean): Promise<void> {
-    // A reopened session's state is closed too, until its first event is committed.
-    const isOver = (): boolean => condition() || (this.state.status === "closed" && this.#driver.machine.closed);
-    if (isOver()) return Promise.resolve();
-    return new Promise((resolve) => {
-      const stop = this.state.subscribe(() => {
-        if (!isOver()) return;
-        stop();
-        resolve();
-      });
-    });
-  }
 }
+
+type Unnamed<Each> = Each extends Command ? Omit<Each, "id"> : never;

@@ -55,7 +55,7 @@ export class ItemNode {
   #buffers: Partial<Record<TextField, TextBuffer>> | undefined;
 
   constructor(
-    readonly turn: TurnNode,
+    private readonly turn: Pick<TurnNode, "touch">,
     item: Item,
   ) {
     this.#item = item;

@@ -7,6 +7,7 @@ import { endItemUnlessHeld, revise } from "./endings.ts";
 import { addText, endReported, hasKind, putItem, rerun } from "./item-facts.ts";
 import { addOutput, flushOutput, setExit } from "./output.ts";
 import { endRequest, putRequest } from "./request-facts.ts";
+import { findPrompt, losePrompt } from "./resumed-prompts.ts";
 import { describeTurn, reportTurnEnd, rewind, startTurn, takePrompt } from "./turn-facts.ts";
 import { countUsage } from "./usage.ts";
 
@@ -15,7 +16,15 @@ type ItemFact = Extract<Fact, { type: "output" | "exit" | "item.end" | "rerun" |
 const INFO = new Set(Object.keys(reportedInfoSchema.shape));
 
 /** What still counts while an agent replays history that the session already holds. */
-const NOT_HISTORY: ReadonlySet<Fact["type"]> = new Set(["history", "info", "diagnostic", "request", "request.end"]);
+const NOT_HISTORY: ReadonlySet<Fact["type"]> = new Set([
+  "history",
+  "info",
+  "diagnostic",
+  "request",
+  "request.end",
+  "prompt.lost",
+  "prompt.found",
+]);
 
 export function applyFact(parts: Parts, fact: Fact): void {
   if (parts.turns.repeating && !NOT_HISTORY.has(fact.type)) return;
@@ -70,11 +79,19 @@ export function applyFact(parts: Parts, fact: Fact): void {
     case "request":
       putRequest(parts, fact);
       break;
-    case "request.end":
-      endRequest(parts, fact);
+    case "request.end": {
+      const item = endRequest(parts, fact);
+      if (item) putItem(parts, item);
+      break;
+    }
+    case "prompt.lost":
+      losePrompt(parts, fact);
+      break;
+    case "prompt.found":
+      findPrompt(parts, fact);
       break;
     case "info":
-      parts.log.patchInfo(changes(parts.log.info, fact, INFO));
+      parts.log.patchInfo(changes(parts.log.info, parts.log.info.renamed ? { ...fact, title: undefined } : fact, INFO));
       break;
     case "diagnostic":
       parts.log.diagnose(fact.code, fact.message);

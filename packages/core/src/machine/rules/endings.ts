@@ -36,12 +36,18 @@ export function release(parts: Parts, item: ItemRecord): void {
 }
 
 export function endTurnUnlessHeld(parts: Parts, turn: TurnRecord): void {
-  if (turn.ending && turn.holds === 0) endTurn(parts, turn, turn.ending);
+  if (!turn.ending || turn.holds > 0 || turn.awaitsCheck) return;
+  if (turn.check && turn.ending === "completed" && !turn.cancelled && !turn.failure) {
+    endContents(parts, turn, "completed");
+    turn.awaitsCheck = true;
+    turn.check();
+  } else endTurn(parts, turn, turn.ending);
 }
 
-/** Ends what still runs or is held in a thread, and starts its next turn. */
+/** Ends what still runs or is held in a thread, and starts its next turn. One that awaits a check goes on instead. */
 export function openTurn(parts: Parts, thread: ThreadRecord, origin: Turn["origin"], key?: string): TurnRecord {
   for (const item of parts.feeds.held) if (item.turn.thread === thread) release(parts, item);
+  if (thread.running?.awaitsCheck) return parts.turns.continue(thread.running, key);
   if (thread.running) endTurn(parts, thread.running, "interrupted");
   return parts.turns.start(thread, origin, key);
 }
@@ -56,15 +62,21 @@ export function endItem(parts: Parts, item: ItemRecord, unreported: EndStatus): 
 }
 
 export function endTurn(parts: Parts, turn: TurnRecord, reported: TurnEnd): void {
-  const { items, requests, turns } = parts;
-  const status = turn.cancelled && !turn.thread.owner ? "interrupted" : reported;
+  const stopped = turn.awaitsCheck || (turn.cancelled && !turn.thread.owner);
+  const status = stopped ? "interrupted" : reported;
   turn.ending = undefined;
+  endContents(parts, turn, status);
+  if (turn.failure) parts.turns.patch(turn, { error: turn.failure });
+  parts.turns.end(turn, turn.failure ? "failed" : status);
+}
+
+function endContents(parts: Parts, turn: TurnRecord, status: TurnEnd): void {
+  const { items, requests } = parts;
   for (const item of turn.running) endWithTurn(parts, item, status);
   for (const record of requests.pending.values()) {
     const item = record.itemKey === undefined ? undefined : items.get(record.itemKey);
-    if (record.turn === turn && item?.status !== "running") requests.close(record, "cancelled");
+    if (record.turn === turn && item?.status !== "running") requests.close(record, { outcome: "cancelled" });
   }
-  turns.end(turn, status);
 }
 
 /** Rule 2, for an item that runs when its turn ends, or that comes after. */

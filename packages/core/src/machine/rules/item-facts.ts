@@ -64,6 +64,11 @@ function update(parts: Parts, item: ItemRecord, fact: FactOf<"item">): void {
     if (grows) parts.log.appendToItem(item, "text", text.slice(current.text.length), 0);
     if (grows || !fuller) delete patch.text;
   }
+  if (current?.kind === "tool" && current.output && patch.output?.startsWith(current.output)) {
+    parts.log.appendToItem(item, "output", patch.output.slice(current.output.length), 0);
+    delete patch.output;
+  }
+  if (item.keepsError) delete patch.error;
   if (item.outlived) delete patch.background;
   if (patch.background !== undefined) item.background = patch.background;
   if (patch.background && item.status === "running") uncancel(item);
@@ -80,7 +85,8 @@ export function endReported(parts: Parts, item: ItemRecord, fact: FactOf<"item.e
     if (turn !== child.last) return;
   }
   const { error } = fact;
-  if (error !== undefined && error !== parts.log.item(item.id)?.error) parts.log.patchItem(item, { error });
+  if (error !== undefined && !item.keepsError && error !== parts.log.item(item.id)?.error)
+    parts.log.patchItem(item, { error });
   reportEnd(parts, item, fact.status, fact);
 }
 

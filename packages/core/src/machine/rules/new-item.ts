@@ -55,7 +55,7 @@ function blank(kind: Item["kind"], id: string, startedAt: number): Item {
 /** Starts the item that a fact names, unless the fact has to wait for its place. */
 export function placeItem(parts: Parts, fact: ItemFact): ItemRecord | undefined {
   if (parts.items.waitsToStart(fact)) return parts.deferred.until("item", fact.id, fact);
-  const after = typeof fact.after === "string" ? parts.items.get(fact.after) : fact.after;
+  const after = typeof fact.after === "string" ? parts.items.predecessor(fact.after) : fact.after;
   const turn =
     typeof fact.after === "string" && !after
       ? parts.deferred.until("item", fact.after, fact)

@@ -2,6 +2,7 @@
 import type { FactOf } from "../../contract/fact.ts";
 import type { TurnDetail } from "../../model/thread.ts";
 import type { Parts } from "../parts.ts";
+import type { PromptRecord } from "../prompts.ts";
 import { ItemRecord, isRewound, type TurnRecord } from "../records.ts";
 import { endItem, endTurn, endTurnUnlessHeld, openTurn } from "./endings.ts";
 import { startItem } from "./new-item.ts";
@@ -10,11 +11,16 @@ export function takePrompt(parts: Parts, fact: FactOf<"prompt.taken">): void {
   const { prompts, turns } = parts;
   const prompt = prompts.claim(fact);
   if (!prompt) return;
-  const turn = turns.live ?? openTurn(parts, turns.root, "user");
-  const item = new ItemRecord(prompt.id, fact.id, "user", turn);
-  prompts.markTaken(prompt, turn.id);
-  startItem(parts, item, prompt.content, turn.last);
+  const item = addPrompt(parts, prompt, turns.live ?? openTurn(parts, turns.root, "user"));
+  parts.items.registerPrompt(fact.id, item);
+}
+
+export function addPrompt(parts: Parts, prompt: PromptRecord, turn: TurnRecord): ItemRecord {
+  const item = new ItemRecord(prompt.id, prompt.id, prompt.notice ? "notice" : "user", turn);
+  parts.prompts.markTaken(prompt, turn.id);
+  startItem(parts, item, { ...prompt.content, code: prompt.notice }, turn.last);
   endItem(parts, item, "completed");
+  return item;
 }
 
 export function startTurn(parts: Parts, { id, origin }: FactOf<"turn.start">): void {

@@ -1,26 +1,32 @@
 import type { FactOf } from "../../contract/fact.ts";
-import { type Usage, usageSchema } from "../../model/thread.ts";
+import { sumUsage, USAGE_COUNTS, type Usage } from "../../model/thread.ts";
 import type { Parts } from "../parts.ts";
 import type { TurnRecord } from "../records.ts";
 
-const COUNTS = Object.keys(usageSchema.shape) as (keyof Usage)[];
-
 /** Adds a model call to its turn's usage. A call that is reported again adds only what grew. */
-export function countUsage(parts: Parts, current: TurnRecord, { id, usage }: FactOf<"usage">): void {
+export function countUsage({ turns }: Parts, current: TurnRecord, { id, usage, model }: FactOf<"usage">): void {
   const { calls } = current.thread;
   const call = calls.get(id) ?? { turn: current, usage: { inputTokens: 0, outputTokens: 0 } };
+  const { turn } = call;
   calls.set(id, call);
-  if (call.turn.hasTotalUsage || call.turn.rewound) return;
-  const earlier = call.turn.detail.usage;
-  const total: Usage = { inputTokens: 0, outputTokens: 0, ...earlier };
+  if (turn.hasTotalUsage || turn.rewound) return;
+  const earlier = turn.detail.usage;
+  const growth: Usage = { inputTokens: 0, outputTokens: 0 };
   let changed = !earlier;
-  for (const count of COUNTS) {
+  for (const count of USAGE_COUNTS) {
     const value = usage[count];
     const counted = call.usage[count];
     if (value === undefined || (counted !== undefined && value <= counted)) continue;
-    total[count] = (total[count] ?? 0) + value - (counted ?? 0);
+    growth[count] = value - (counted ?? 0);
     call.usage[count] = value;
     changed = true;
   }
-  if (changed) parts.turns.patch(call.turn, { usage: total });
+  if (!changed) return;
+  const own = turn.detail.model ?? model;
+  const spender = model ?? own;
+  if (own !== undefined && spender !== own && earlier) turn.usageByModel ??= new Map([[own, earlier]]);
+  else if (spender !== own) turn.usageByModel ??= new Map();
+  if (spender !== undefined) turn.usageByModel?.set(spender, sumUsage([turn.usageByModel.get(spender), growth]));
+  const usageByModel = turn.usageByModel && Object.fromEntries(turn.usageByModel);
+  turns.patch(turn, { usage: sumUsage([earlier, growth]), usageByModel, model: own });
 }

@@ -18,6 +18,8 @@ export class ShellOutput {
   /** The length of the final stdout, once there is one. */
   #final: number | undefined;
   #started = false;
+  /** The length of the last view, whose tail is what is kept. */
+  #viewLength = 0;
   #filter: EchoFilter | undefined;
   /** The filter of the latest view, while all of that view may yet turn out to be an echo. */
   #doubtful: EchoFilter | undefined;
@@ -82,9 +84,15 @@ export class ShellOutput {
     this.#started = true;
     this.#window = undefined;
     this.truncated = truncated || kept.length < text.length;
+    // A view that grows past the limit moves its tail along, and only what is new is sent.
+    const overlap = kept.length - (text.length - this.#viewLength);
+    this.#viewLength = text.length;
     // On a long text, this is many times quicker than `startsWith`.
-    if (kept.slice(0, current.length) !== current) this.target.replace(kept);
-    else if (kept.length > current.length) this.target.append(kept.slice(current.length), 0);
+    if (kept.slice(0, current.length) === current) {
+      if (kept.length > current.length) this.target.append(kept.slice(current.length), 0);
+    } else if (overlap > 0 && overlap < kept.length && current.slice(-overlap) === kept.slice(0, overlap)) {
+      this.target.append(kept.slice(overlap), current.length - overlap);
+    } else this.target.replace(kept);
   }
 
   #append(text: string): void {

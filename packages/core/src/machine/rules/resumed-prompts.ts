@@ -1,0 +1,33 @@
+/** After a kill, an agent may have saved less or more than the session shows. These make the session show what it has. */
+import type { FactOf } from "../../contract/fact.ts";
+import { promptParts } from "../../contract/prompt.ts";
+import type { Parts } from "../parts.ts";
+import { endTurn, openTurn } from "./endings.ts";
+import { addPrompt, rewind } from "./turn-facts.ts";
+
+const LOST = { code: "prompt_lost", message: "The agent ended before it had saved this prompt." };
+
+export function losePrompt(parts: Parts, { id }: FactOf<"prompt.lost">): void {
+  const { turns, prompts, log } = parts;
+  const turn = turns.stored.find(({ items }) => items.some((item) => item.id === id));
+  const item = log.item(id);
+  if (!turn || item?.kind !== "user" || item.status === "failed") return;
+  const opensLastTurn = turn.id === turns.last?.id && turn.items.find(({ kind }) => kind === "user")?.id === id;
+  if (opensLastTurn) rewind(parts, { type: "rewind", count: 1 + (turn.retries?.length ?? 0) });
+  else {
+    const patch = { status: "failed" as const, error: LOST.message };
+    log.emit({ type: "item.updated", threadId: turns.root.id, turnId: turn.id, itemId: id, patch });
+  }
+  const unsentId = opensLastTurn ? id : `${id}~${log.seq}`;
+  prompts.enqueue(unsentId, promptParts(item));
+  prompts.drop(unsentId, LOST);
+}
+
+export function findPrompt(parts: Parts, { id, checkpoint }: FactOf<"prompt.found">): void {
+  const prompt = parts.prompts.unsent(id);
+  if (!prompt) return;
+  const turn = openTurn(parts, parts.turns.root, "user");
+  addPrompt(parts, prompt, turn);
+  parts.turns.patch(turn, { checkpoint });
+  endTurn(parts, turn, "interrupted");
+}
