@@ -19,10 +19,11 @@ export class Account {
 
   constructor(readonly id: string) {}
 
+  /** The account of a fork. Prompts that no turn took stay with the original. */
   copy(id: string): Account {
     const copy = new Account(id);
     copy.model = this.model;
-    copy.#accepted = new Map(this.#accepted);
+    copy.#accepted = new Map([...this.#accepted].filter(([, turnId]) => turnId !== undefined));
     copy.#removed = new Map(this.#removed);
     return copy;
   }
