@@ -54,6 +54,9 @@ importers:
       fast-check:
         specifier: ^4.11.1
         version: 4.11.1
+      fzstd:
+        specifier: ^0.1.1
+        version: 0.1.1
       highlight.js:
         specifier: ^11.11.2
         version: 11.11.2
