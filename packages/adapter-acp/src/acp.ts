@@ -1,30 +1,16 @@
-import { type Capability, TurnwiseError } from "@turnwise/core";
+import { CALL_KINDS, TurnwiseError } from "@turnwise/core";
 import type { Adapter } from "@turnwise/core/adapter";
 import * as z from "zod";
+import { possibleCapabilities } from "./capabilities.ts";
 import { AcpDecoder } from "./decoder.ts";
+import type { AcpExtension } from "./extensions/extension.ts";
 import type { AcpOptions } from "./options.ts";
 
-/** What some ACP agent can do. The handshake narrows it. */
-const CAPABILITIES: readonly Capability[] = [
-  "model",
-  "mode",
-  "instructions",
-  "mcpServers",
-  "resume",
-  "fork",
-  "images",
-  "steer",
-  "interrupt",
-  "setOption",
-  "stop",
-  "listSessions",
-  "approvals",
-  "questions",
-  "subagents",
-  "usage",
-];
-
 const ABSOLUTE_PATH = /^(?:[/\\]|[a-z]:[/\\])/i;
+
+function aFunction<Type>(): z.ZodType<Type> {
+  return z.custom<Type>((value) => typeof value === "function", "expected a function");
+}
 
 const optionsSchema = z.object({
   command: z.string().min(1),
@@ -38,6 +24,16 @@ const optionsSchema = z.object({
   fs: z.literal([true, false, "read-only"]).optional(),
   terminal: z.boolean().optional(),
   additionalDirectories: z.array(z.string().regex(ABSOLUTE_PATH, "expected an absolute path")).optional(),
+  extensions: z.array(aFunction<AcpExtension>()).optional(),
+  policy: z
+    .object({
+      kinds: z.array(z.enum(CALL_KINDS)),
+      modes: z.tuple([z.string()], z.string()).optional(),
+    })
+    .optional(),
+  prepare: aFunction<AcpOptions["prepare"]>().optional(),
+  showsReasoning: z.boolean().optional(),
+  checksLogin: z.boolean().optional(),
 });
 
 /**
@@ -49,15 +45,18 @@ const optionsSchema = z.object({
 export function acp(options: AcpOptions): Adapter {
   const { data: checked, error } = optionsSchema.safeParse(options);
   if (error) throw new TurnwiseError("invalid_argument", `Invalid options for acp():\n${z.prettifyError(error)}`);
-  const { command, args = [], install, name = "acp", stdoutEchoes } = checked;
+  const { command, args = [], install, name = "acp", stdoutEchoes, policy } = checked;
   return {
     contract: 1,
     name,
     protocol: "acp",
     ...(stdoutEchoes && { options: { stdoutEchoes } }),
-    capabilities: CAPABILITIES,
+    capabilities: possibleCapabilities(checked),
+    native: ["context"],
+    policyKinds: policy?.kinds ?? [],
     async connect(context) {
-      const launch = { command, args, install };
+      const added = await checked.prepare?.(context);
+      const launch = { command, args: [...args, ...(added?.args ?? [])], env: added?.env, install };
       if (!checked.fs && !checked.terminal) return context.spawn(launch);
       // Only the services need Node, so a replay in a browser never loads them.
       const { withServices } = await import("./services/services.ts");

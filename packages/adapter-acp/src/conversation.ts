@@ -1,23 +1,20 @@
 import { TurnwiseError } from "@turnwise/core";
 import { fieldsOf, listOf, stringOf } from "@turnwise/core/adapter";
 import { Calls } from "./calls/calls.ts";
+import { Capabilities } from "./capabilities.ts";
 import { Children } from "./children.ts";
 import { textOfBlock } from "./content.ts";
 import { Handshake } from "./handshake.ts";
 import type { Link } from "./link.ts";
 import { Notes } from "./notes.ts";
-import { Requests } from "./requests.ts";
+import { Prompts } from "./prompts.ts";
+import { Requests } from "./requests/requests.ts";
 import { Settings, slashCommandsOf } from "./settings.ts";
 import { Terminals } from "./shell/terminal.ts";
 import { Thread } from "./thread.ts";
 import { Turns } from "./turns.ts";
 import type { Fields } from "./values.ts";
 import * as wire from "./wire.ts";
-
-/** Gemini announces a change of mode as if the model had said it. */
-const MODE_CHANGE = /^\[MODE_UPDATE\] (\S+)$/;
-/** Gemini begins each thought with its subject in bold, even an empty one. */
-const NO_SUBJECT = "****\n";
 
 /** The parts of the decoder, and the `session/update` notifications that feed them. */
 export class Conversation {
@@ -27,10 +24,13 @@ export class Conversation {
   readonly requests: Requests;
   readonly turns: Turns;
   readonly settings: Settings;
+  readonly capabilities: Capabilities;
+  readonly prompts = new Prompts();
   readonly handshake: Handshake;
   readonly children: Children;
   readonly #link: Link;
   readonly #notes: Notes;
+  #modeChanges = 0;
 
   constructor(link: Link) {
     this.#link = link;
@@ -41,17 +41,20 @@ export class Conversation {
     this.turns = new Turns(link, this.root, () => this.#turnEnded(this.root));
     this.settings = new Settings(link, () => {
       this.turns.model = stringOf(this.settings.option("model")?.value);
-      this.handshake.publish();
+      this.capabilities.publish();
+      if (this.handshake.ready) this.#keepPolicyMode();
     });
-    this.handshake = new Handshake(link, this.turns, this.settings);
-    this.children = new Children(link, () => this.handshake.allowStop());
+    this.capabilities = new Capabilities(link, this.settings);
+    this.handshake = new Handshake(link, this.turns, this.settings, this.capabilities, this.prompts);
+    this.children = new Children(link, () => this.capabilities.declare({ stop: true }));
   }
 
   /** The thread of an ACP session. Until the root's id is known, whatever is no child is the root. */
   threadOf(sessionId: unknown): Thread {
     if (sessionId === this.#link.sessionId) return this.root;
     const child = this.children.get(sessionId);
-    if (child) return child.thread;
+    const thread = child?.thread ?? this.calls.delegates.threadOf(sessionId);
+    if (thread) return thread;
     if (typeof sessionId !== "string" || this.#link.sessionId === undefined) return this.root;
     this.#link.diagnose("unknown_session", `the agent has not announced the session ${sessionId}`);
     return this.children.add(sessionId).thread;
@@ -76,7 +79,7 @@ export class Conversation {
         break;
       case "tool_call":
       case "tool_call_update":
-        this.#toolCall(session, wire.readToolCall(update), update.sessionUpdate === "tool_call");
+        this.toolCall(session, wire.readToolCall(update), update.sessionUpdate === "tool_call");
         break;
       case "terminal_output_chunk": {
         const { terminalId, data } = wire.readTerminalChunk(update);
@@ -157,7 +160,7 @@ export class Conversation {
         if (root) this.settings.select("mode", update.currentModeId ?? update.modeId);
         break;
       case "session_info_update":
-        if (root && typeof update.title === "string") link.report({ type: "info", title: update.title });
+        if (root && update.title !== undefined) link.report({ type: "info", title: stringOf(update.title) ?? "" });
         if (root && fieldsOf(fieldsOf(fieldsOf(update._meta).codex).threadStatus).type === "systemError")
           this.turns.markFailed();
         break;
@@ -175,6 +178,12 @@ export class Conversation {
     }
   }
 
+  /** An agent can change its own mode, as when it leaves plan mode. */
+  #keepPolicyMode(): void {
+    const safer = this.settings.saferMode(this.settings.option("mode")?.value);
+    if (safer !== undefined) this.settings.change(`${this.#link.run}/mode/${++this.#modeChanges}`, "mode", safer);
+  }
+
   #enter(session: Thread): void {
     if (session === this.root) this.turns.enter();
   }
@@ -183,18 +192,9 @@ export class Conversation {
     const { messageId, content } = update;
     const plain = fieldsOf(content).text;
     const text = typeof plain === "string" ? plain : textOfBlock(wire.readMessageChunk(update).content);
-    if (text.charCodeAt(0) === 91 && messageId === undefined && this.#changesMode(text)) return;
     const thread = update._meta ? this.calls.ownerOf(session, update) : session;
     this.#enter(thread);
-    const untitled = kind === "reasoning" && messageId === undefined && text.startsWith(NO_SUBJECT);
-    thread.append(kind, stringOf(messageId), untitled ? text.slice(NO_SUBJECT.length) : text);
-  }
-
-  #changesMode(text: string): boolean {
-    const mode = MODE_CHANGE.exec(text)?.[1];
-    if (mode === undefined || !this.settings.option("mode")?.choices?.some(({ value }) => value === mode)) return false;
-    this.settings.select("mode", mode);
-    return true;
+    thread.append(kind, stringOf(messageId), text);
   }
 
   #message(session: Thread, kind: "assistant" | "reasoning", update: Fields): void {
@@ -211,7 +211,7 @@ export class Conversation {
     else this.children.prompted(session, stringOf(update.messageId) ?? "", blocks, whole);
   }
 
-  #toolCall(session: Thread, update: wire.ToolCall, announcing: boolean): void {
+  toolCall(session: Thread, update: wire.ToolCall, announcing: boolean): void {
     // Late news of a known call opens no turn.
     if (announcing || !this.calls.get(session, update.toolCallId)?.item) this.#enter(session);
     this.calls.update(session, update, announcing);

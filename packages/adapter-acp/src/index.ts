@@ -1,5 +1,14 @@
 export { acp } from "./acp.ts";
-export type { AcpOptions } from "./options.ts";
+export type {
+  AcpAnswer,
+  AcpAsk,
+  AcpCall,
+  AcpClient,
+  AcpExtension,
+  AcpHandlers,
+  AcpSubagent,
+} from "./extensions/extension.ts";
+export type { AcpOptions, AcpPolicySupport } from "./options.ts";
 export {
   claudeAcp,
   cline,
@@ -18,4 +27,4 @@ export {
   type PresetOptions,
   presets,
   qwen,
-} from "./presets.ts";
+} from "./presets/presets.ts";

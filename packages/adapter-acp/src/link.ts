@@ -1,5 +1,5 @@
 import type { Failure } from "@turnwise/core";
-import { type DecoderContext, type Fact, fieldsOf, numberOf, stringOf } from "@turnwise/core/adapter";
+import type { DecoderContext, Fact } from "@turnwise/core/adapter";
 import type { RpcId } from "@turnwise/core/kit";
 import type { AcpOptions } from "./options.ts";
 
@@ -27,18 +27,6 @@ export function errorLine(id: RpcId, code: number, message: string): string {
   return JSON.stringify({ jsonrpc: "2.0", id, error: { code, message } });
 }
 
-/** A JSON-RPC error as a failure. Some agents put the model's HTTP status in `code`, and the cause in `data`. */
-export function failureOfRpc(error: unknown): Failure {
-  const { code, message, data } = fieldsOf(error);
-  const summary = stringOf(message) || `The agent failed with ${numberOf(code) ?? "no reason"}.`;
-  const cause = stringOf(data) ?? stringOf(fieldsOf(data).details) ?? stringOf(fieldsOf(data).message);
-  const text = cause && !summary.includes(cause) ? `${summary}: ${cause}` : summary;
-  const kind = fieldsOf(data).errorKind;
-  if (code === ACP_ERROR.authRequired || code === 401 || kind === "authentication_failed")
-    return { code: "auth_required", message: text };
-  return { code: code === 429 || kind === "rate_limit" ? "rate_limited" : "agent_error", message: text };
-}
-
 /** What every part of the decoder shares: the way to the machine, the way to the agent, and the names in use. */
 export class Link {
   readonly context: DecoderContext;
@@ -52,6 +40,8 @@ export class Link {
   startsTurns = false;
   /** Background work has ended since the last turn began, or may end unseen. */
   ownTurnDue = false;
+  /** The names of the MCP servers that the host gave the agent. */
+  servers: readonly string[] = [];
   #ids = 0;
 
   constructor(context: DecoderContext, options: AcpOptions) {
@@ -70,6 +60,10 @@ export class Link {
   backgroundEnded(): void {
     if (!this.startsTurns) return;
     this.ownTurnDue = true;
+    this.expectTurn();
+  }
+
+  expectTurn(): void {
     this.report({ type: "due", withinMs: OWN_TURN_MS });
   }
 

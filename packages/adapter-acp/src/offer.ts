@@ -9,6 +9,9 @@ export interface Offer {
   resume: boolean;
   fork: boolean;
   list: boolean;
+  close: boolean;
+  delete: boolean;
+  embeddedContext: boolean;
   images: boolean;
   steer: boolean;
   systemPrompt: boolean;
@@ -21,6 +24,7 @@ export function offerOf(result: Partial<ReturnType<typeof readInitialized>>): Of
   const all = fieldsOf(v2 ? result.capabilities : result.agentCapabilities);
   const session = fieldsOf(v2 ? all.session : all.sessionCapabilities);
   const mcp = fieldsOf(v2 ? session.mcp : all.mcpCapabilities);
+  const prompt = fieldsOf(v2 ? session.prompt : all.promptCapabilities);
   return {
     agentVersion: stringOf(fieldsOf(result.info ?? result.agentInfo).version),
     authMethods: listOf(result.authMethods).map((each) => {
@@ -31,10 +35,13 @@ export function offerOf(result: Partial<ReturnType<typeof readInitialized>>): Of
     resume: v2 || Boolean(session.resume),
     fork: Boolean(session.fork),
     list: v2 || Boolean(session.list),
-    images: Boolean(fieldsOf(v2 ? session.prompt : all.promptCapabilities).image),
+    close: v2 || Boolean(session.close),
+    delete: Boolean(session.delete),
+    embeddedContext: Boolean(prompt.embeddedContext),
+    images: Boolean(prompt.image),
     steer: fieldsOf(fieldsOf(result._meta).steering).supported === true,
     systemPrompt: Boolean(session.systemPrompt),
     additionalDirectories: Boolean(session.additionalDirectories),
-    mcp: { stdio: !v2 || Boolean(mcp.stdio), http: Boolean(mcp.http), sse: Boolean(mcp.sse) },
+    mcp: { stdio: Boolean(mcp.stdio ?? !v2), http: Boolean(mcp.http), sse: Boolean(mcp.sse) },
   };
 }

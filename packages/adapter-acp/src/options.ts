@@ -1,3 +1,15 @@
+import type { CallKind } from "@turnwise/core";
+import type { ConnectContext, Launch } from "@turnwise/core/adapter";
+import type { AcpExtension } from "./extensions/extension.ts";
+
+/** What an agent asks for before it acts, once `prepare` has set it up for a session that has a policy. */
+export interface AcpPolicySupport {
+  /** The kinds that it asks for every time, whatever its settings. */
+  kinds: readonly CallKind[];
+  /** The only modes in which it does. The first takes the place of any other. */
+  modes?: readonly [string, ...string[]];
+}
+
 /** How to start an ACP agent, and what to offer it. */
 export interface AcpOptions {
   /** The agent's program. No shell reads it. */
@@ -21,4 +33,14 @@ export interface AcpOptions {
   terminal?: boolean;
   /** Absolute paths of folders that are roots of the session, besides its `cwd`. */
   additionalDirectories?: readonly string[];
+  /** Readers for what the agent adds to the protocol. They come before the built-in ones. */
+  extensions?: readonly AcpExtension[];
+  /** Gives what to add to one session's launch. It may write files through the host, and throws to refuse the session. */
+  prepare?(context: ConnectContext): Promise<Partial<Pick<Launch, "args" | "env">>>;
+  /** Without it, the agent declares no `policyKinds`. */
+  policy?: AcpPolicySupport;
+  /** The agent asks its model for reasoning and passes that on, so the session option `reasoning` holds. */
+  showsReasoning?: boolean;
+  /** The agent opens no session without a login, so an open session is logged in. */
+  checksLogin?: boolean;
 }

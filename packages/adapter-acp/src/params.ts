@@ -37,7 +37,8 @@ function pairs(values: Record<string, string> = {}): { name: string; value: stri
 
 function serverParams(name: string, server: McpServer, offer: Offer, link: Link): v1.McpServer {
   const type = "command" in server ? "stdio" : (server.transport ?? "http");
-  if (!offer.mcp[type]) throw unsupported(`MCP servers over ${type}, such as "${name}"`);
+  if (!offer.mcp[type])
+    throw unsupported(`MCP servers over ${type}, such as "${name}"${name === "app" ? " for `tools`" : ""}`);
   if ("url" in server)
     return { type: server.transport ?? "http", name, url: server.url, headers: pairs(server.headers) };
   const stdio = { name, command: server.command, args: server.args ?? [], env: pairs(server.env) };

@@ -101,6 +101,8 @@ export class Settings {
     const expected = typeof (setting.option.value ?? "");
     if (typeof value !== expected)
       throw new TurnwiseError("invalid_argument", `The option "${id}" takes a ${expected}.`);
+    if (id === "mode" && this.#hidesCalls(value))
+      throw new TurnwiseError("unsupported", `In the mode "${value}", the agent would hide calls from the policy.`);
     const { configId } = setting;
     const { sessionId, version } = this.#link;
     if (configId === undefined) {
@@ -110,6 +112,27 @@ export class Settings {
       const type = typeof value === "boolean" ? "boolean" : version === 2 ? "id" : undefined;
       this.#link.request(requestId, "session/set_config_option", { sessionId, configId, type, value });
     }
+  }
+
+  /** The mode to use in the place of this one, if this one would let calls past the session's policy. */
+  saferMode(mode: unknown): string | undefined {
+    if (!this.#hidesCalls(mode)) return undefined;
+    const safer = this.#link.options.policy?.modes?.[0];
+    const text = `The mode "${mode}" would hide calls from the policy, so the session runs in "${safer}".`;
+    this.#link.report({
+      type: "item",
+      id: this.#link.newId(),
+      kind: "notice",
+      level: "warning",
+      code: "mode_replaced",
+      text,
+    });
+    return safer;
+  }
+
+  #hidesCalls(mode: unknown): boolean {
+    const modes = this.#link.context.policy ? this.#link.options.policy?.modes : undefined;
+    return modes !== undefined && typeof mode === "string" && !modes.includes(mode);
   }
 
   /** The agent accepted a change. */

@@ -10,6 +10,14 @@ interface Message {
   over: boolean;
 }
 
+/** An item's place in its turn. One that is kept for a call has no item until the call's kind is known. */
+export interface Place {
+  id?: string;
+  previous?: Place;
+  /** Where the item goes, if others have been reported since the place was kept. */
+  after?: string;
+}
+
 /** The root's or one subagent's side of the conversation. The wire never ends a message, so this finds the ends. */
 export class Thread {
   /** The id of the subagent item. The root has none. */
@@ -22,6 +30,8 @@ export class Thread {
   turn = 0;
   /** How many items the current turn has. */
   items = 0;
+  /** Counts the messages that the model has begun. */
+  messages = 0;
   /** The thread that started this one, once that is known. */
   parent: Thread | undefined;
   /** The subagent works in the background, so a cancel of its parent does not concern it. */
@@ -31,6 +41,7 @@ export class Thread {
   readonly #link: Link;
   #named: Map<string, string> | undefined;
   #open: Message | undefined;
+  #last: Place | undefined;
 
   constructor(link: Link, name?: string, sessionId?: string) {
     this.#link = link;
@@ -38,11 +49,29 @@ export class Thread {
     this.sessionId = sessionId;
   }
 
-  /** Ends the open message, and gives the id for the item that follows it. */
-  newItem(): string {
+  /** Gives the id for a new item. Unless its place was kept, it ends the open message and follows that. */
+  newItem(kept?: Place): string {
+    const place = kept ?? this.keepPlace();
+    let { previous } = place;
+    while (previous && previous.id === undefined) previous = previous.previous;
+    place.after = place === this.#last ? undefined : previous?.id;
+    place.previous = undefined;
+    place.id = this.#link.newId();
+    return place.id;
+  }
+
+  /** Ends the open message, and keeps the place after it. */
+  keepPlace(): Place {
     this.endMessage();
     this.items += 1;
-    return this.#link.newId();
+    this.#last = { id: undefined, previous: this.#last, after: undefined };
+    return this.#last;
+  }
+
+  /** A prompt has joined the turn. */
+  prompted(id: string): void {
+    this.endMessage();
+    this.#last = { id };
   }
 
   /** The item that the agent calls `key`, which is new the first time. */
@@ -55,6 +84,7 @@ export class Thread {
 
   nextTurn(): void {
     this.endMessage();
+    this.#last = undefined;
     this.turn += 1;
     this.items = 0;
     this.lastText = "";
@@ -98,6 +128,7 @@ export class Thread {
 
   #start(kind: TextKind, messageId: string | undefined): Message {
     const id = this.newItem();
+    this.messages += 1;
     if (kind === "assistant") this.lastText = "";
     if (messageId !== undefined && this.#link.version === 2) {
       this.#named ??= new Map();

@@ -1,14 +1,14 @@
 import type { Failure, PromptPart } from "@turnwise/core";
 import { fieldsOf, listOf, promptContent, stringOf } from "@turnwise/core/adapter";
-import { partOfBlock, textOfBlock } from "./content.ts";
-import { failureOfRpc, type Link, type Response } from "./link.ts";
+import { providerFailure } from "@turnwise/core/kit";
+import { partOfBlock } from "./content.ts";
+import { failureOfRpc } from "./failure.ts";
+import type { Link, Response } from "./link.ts";
+import { ownParts, withoutContext } from "./prompts.ts";
 import type { Thread } from "./thread.ts";
 import { usageOf } from "./usage.ts";
 import type { Fields } from "./values.ts";
 import type { State } from "./wire.ts";
-
-/** What an agent put in its model's history as the user's, and replays as such (Gemini). */
-const NOT_A_PROMPT = /^(?:<session_context>\n.*<\/session_context>|(?:\[Function Response: [\w.-]+\]\s*)+)$/s;
 
 interface Running {
   id: string;
@@ -48,10 +48,14 @@ export class Turns {
   #accepting: string | undefined;
   /** Version 2: a cancelled turn was given up on, and the agent may still report its end. */
   #staleEndDue = false;
+  /** Steers that the app wants back, and that the agent has not answered. */
+  readonly #recalled = new Set<string>();
   #replaying = false;
   #replayedPrompt: { messageId: string | undefined; parts: PromptPart[] } | undefined;
   /** The model that is selected now. */
   model: string | undefined;
+  /** The text of each prompt that a reopened agent has replayed. */
+  readonly replayed: string[] = [];
 
   constructor(link: Link, root: Thread, onEnd: () => void) {
     this.#link = link;
@@ -62,6 +66,10 @@ export class Turns {
   /** There has been a turn, live or replayed. */
   get begun(): boolean {
     return this.#root.turn > 0;
+  }
+
+  get running(): boolean {
+    return this.#running !== undefined;
   }
 
   /** The host has cancelled the running turn. */
@@ -88,7 +96,7 @@ export class Turns {
   /** The host wrote a prompt or a steer. */
   sent(id: string, params: Fields, steer: boolean): void {
     if (!this.#waiting.has(id)) {
-      const content = promptContent(listOf(params.prompt).map(partOfBlock));
+      const content = promptContent(ownParts(listOf(params.prompt)));
       this.#waiting.set(id, content.text.startsWith("/"));
       this.#link.report({ type: "prompt.sent", id, ...content });
     }
@@ -105,9 +113,10 @@ export class Turns {
 
   promptAnswered(id: string, { result, error }: Response): void {
     if (this.#link.version === 1) {
-      const { stopReason, usage } = fieldsOf(result);
+      const { stopReason, usage, error: stated } = fieldsOf(result);
+      const failure = error ?? (stopReason === "error" ? failureOfRpc(stated) : undefined);
       this.#take(id);
-      if (this.#running?.id === id) this.end({ stopReason: stringOf(stopReason), usage, error });
+      if (this.#running?.id === id) this.end({ stopReason: stringOf(stopReason), usage, error: failure });
       else this.#link.report({ type: "turn", turn: id, usage: usageOf(usage) });
     } else if (error && this.#running?.id !== id) this.#refuse(id, error);
     else {
@@ -120,7 +129,8 @@ export class Turns {
     const { outcome } = fieldsOf(result);
     if (outcome === "promptRequired") {
       this.#lateSteers.push({ id, prompt: params.prompt });
-      if (!this.#running) this.#sendLateSteer();
+      if (this.#recalled.delete(id)) this.recall(id);
+      else if (!this.#running) this.#sendLateSteer();
     } else if (error || outcome === "failed") {
       this.#refuse(id, error ?? { code: "agent_error", message: "The agent could not take the steer." });
     } else if (this.#running || this.#link.version === 2) this.#join(id);
@@ -151,7 +161,6 @@ export class Turns {
       if (this.#accepting !== undefined) this.#take(this.#accepting);
       return;
     }
-    if (messageId === undefined && NOT_A_PROMPT.test(textOfBlock(blocks[0]))) return;
     if (this.#replayedPrompt && this.#replayedPrompt.messageId !== messageId) this.enter();
     if (!this.#replayedPrompt || whole) this.#replayedPrompt = { messageId, parts: [] };
     const { parts } = this.#replayedPrompt;
@@ -174,7 +183,19 @@ export class Turns {
   cancel(): void {
     if (this.#accepting !== undefined) this.#take(this.#accepting);
     if (this.#running) this.#running.cancelled = true;
+    for (const id of [...this.#waiting.keys()]) this.recall(id);
     this.#link.report({ type: "cancel" });
+  }
+
+  /** Gives back a steer that missed its turn, now or when the agent says so. The protocol has no way to recall more. */
+  recall(id: string): void {
+    const index = this.#lateSteers.findIndex((steer) => steer.id === id);
+    if (index < 0) {
+      if (this.#waiting.has(id)) this.#recalled.add(id);
+      return;
+    }
+    this.#lateSteers.splice(index, 1);
+    this.#refuse(id, { code: "aborted", message: "The steer came too late for its turn, and was not sent again." });
   }
 
   markFailed(): void {
@@ -185,10 +206,7 @@ export class Turns {
     const turn = this.#running;
     if (!turn) return;
     const interrupted = turn.cancelled || stopReason === "cancelled";
-    const reason = this.#root.lastText.trim() || "The agent reported an error.";
-    const failure = interrupted
-      ? undefined
-      : (error ?? (turn.failed ? { code: "agent_error", message: reason } : undefined));
+    const failure = interrupted ? undefined : (error ?? this.#unstatedFailure(turn, stopReason));
     const status = interrupted ? "interrupted" : failure ? "failed" : "completed";
     if (status === "completed" && turn.expectsOutput && this.#root.items === 0) {
       const text = "The agent ended the turn without any output. It may have hidden an error from its model.";
@@ -219,6 +237,13 @@ export class Turns {
     else this.#take(next);
   }
 
+  #unstatedFailure({ failed }: Running, stopReason: Ending["stopReason"]): Failure | undefined {
+    if (stopReason === "refusal")
+      return { code: "agent_error", kind: "refusal", message: "The agent refused the prompt." };
+    if (!failed) return undefined;
+    return providerFailure({ message: this.#root.lastText.trim() || "The agent reported an error." });
+  }
+
   #open(id: string, origin: "user" | "agent"): Running {
     this.#root.nextTurn();
     this.#link.ownTurnDue = false;
@@ -239,13 +264,15 @@ export class Turns {
 
   #join(id: string): void {
     this.#waiting.delete(id);
+    this.#recalled.delete(id);
     if (!this.#running) this.#open(id, "user");
-    this.#root.endMessage();
+    this.#root.prompted(id);
     this.#link.report({ type: "prompt.taken", id });
   }
 
   #refuse(id: string, error: Failure): void {
     this.#waiting.delete(id);
+    this.#recalled.delete(id);
     if (this.#accepting === id) this.#accepting = undefined;
     this.#link.report({ type: "prompt.refused", id, error });
   }
@@ -260,7 +287,9 @@ export class Turns {
     this.#replayedPrompt = undefined;
     this.end({});
     const id = this.#link.newId();
-    this.#link.report({ type: "prompt.sent", id, ...promptContent(parts) });
+    const content = promptContent(parts);
+    if (this.#link.context.previous) this.replayed.push(content.text);
+    this.#link.report({ type: "prompt.sent", id, ...content, text: withoutContext(content.text) });
     this.#join(id);
   }
 }

@@ -1,6 +1,7 @@
 /** What is read of each message, in either version. Agents send `null` for "absent" nearly everywhere. */
 import { wire } from "@turnwise/core/adapter";
 import * as z from "zod";
+import type { AcpCall } from "./extensions/extension.ts";
 
 const text = z.string().nullish();
 const count = z.number().nullish();
@@ -20,7 +21,7 @@ const toolCall = z.object({
   capabilities: open,
   _meta: open,
 });
-export type ToolCall = z.input<typeof toolCall>;
+export type ToolCall = AcpCall;
 export const readToolCall = wire(toolCall);
 export const readContentChunk = wire(z.object({ toolCallId: z.string(), content: z.object({}) }));
 
@@ -55,7 +56,7 @@ const terminal = z.object({
   command: text,
   cwd: text,
   output: z.object({ data: z.string() }).nullish(),
-  exitStatus: z.object({ exitCode: count }).nullish(),
+  exitStatus: z.object({ exitCode: count, signal: open }).nullish(),
   capabilities: open,
 });
 export type TerminalUpdate = z.input<typeof terminal>;

@@ -1,11 +1,11 @@
 import { fieldsOf } from "@turnwise/core/adapter";
-import type { Thread } from "../thread.ts";
+import type { Place, Thread } from "../thread.ts";
 import type { Fields } from "../values.ts";
 import type { ToolCall } from "../wire.ts";
 
 export type EndStatus = "completed" | "failed" | "declined" | "interrupted";
 
-/** What reports one tool call, as the kind of item that its first update showed it to be. */
+/** What reports one tool call, as the kind of item that it has shown itself to be. */
 export interface CallItem {
   /** The item that a request about the call belongs to. */
   readonly id: string;
@@ -29,8 +29,14 @@ export interface Call {
   /** The thread that its item is in. */
   thread: Thread;
   item?: CallItem;
-  /** What a permission request said before the announcement. */
+  /** What is known of the call while it has no item. */
   early?: ToolCall;
+  /** Its place, if it was announced before its kind was known. */
+  place?: Place;
+  /** The title and input of its `tool_call`, once that has come. */
+  announcement?: { title: unknown; rawInput: unknown };
+  /** How many messages its thread had when it ended with a result. */
+  messagesAtResult?: number;
   /** Called when the item appears. */
   onItem?: (item: CallItem) => void;
   /** The content so far, while it is being streamed in chunks. */

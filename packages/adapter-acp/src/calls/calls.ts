@@ -4,11 +4,14 @@ import type { Link } from "../link.ts";
 import type { Terminals } from "../shell/terminal.ts";
 import { ByThread, type Thread } from "../thread.ts";
 import type { ToolCall } from "../wire.ts";
-import { type Call, type CallItem, claudeMeta, type EndStatus } from "./call.ts";
+import type { Call, CallItem, EndStatus } from "./call.ts";
 import { CommandItem } from "./command.ts";
-import { isCommand } from "./command-line.ts";
-import { Delegates, DelegationItem, isDelegation } from "./delegation.ts";
-import { FileChangeItem, isFileChange } from "./file-change.ts";
+import { Delegates } from "./delegate.ts";
+import { DelegationItem } from "./delegation.ts";
+import { FileChangeItem } from "./file-change.ts";
+import { nameInTitle } from "./identity.ts";
+import { type CallKind, hasInput, kindOf } from "./kind.ts";
+import { succeeded } from "./results.ts";
 import { ToolItem } from "./tool.ts";
 
 /** How a denial reads when it was given in a form, which names no call (Oh My Pi). */
@@ -17,16 +20,42 @@ const DENIAL = /^Tool call (?:denied|rejected) by user\b[^\n]*$/;
 function endOf({ status, rawOutput }: ToolCall, call?: Call): EndStatus | undefined {
   if (status !== "completed" && status !== "failed" && status !== "cancelled") return undefined;
   if (call?.denied) return "declined";
-  if (status !== "failed") return status === "completed" ? status : "interrupted";
+  if (status === "cancelled") return "interrupted";
+  if (status === "completed") return rawOutput != null && succeeded(rawOutput) === false ? "failed" : status;
   return DENIAL.test(textsOf(fieldsOf(rawOutput).content)[0] ?? "") ? "declined" : status;
 }
 
-/** Tool calls. Each update is a patch, and the first one decides what kind of item the call is. */
+/** Whether a `tool_call` with a known id is another call. Some models number theirs anew in each turn or message. */
+function isAnother(call: Call, patch: ToolCall): boolean {
+  if (!call.item) return false;
+  if (call.turn !== call.session.turn) return call.ended === true || !endOf(patch);
+  if (!call.ended || endOf(patch) || !call.announcement) return false;
+  const { title, rawInput } = call.announcement;
+  const same = hasInput(patch) ? JSON.stringify(patch.rawInput) === JSON.stringify(rawInput) : patch.title === title;
+  // A model that has read the result and spoken may well make the same call again.
+  return (
+    !same ||
+    call.thread.messages > (call.messagesAtResult ?? Number.POSITIVE_INFINITY) ||
+    (!hasInput(patch) && call.messagesAtResult !== undefined)
+  );
+}
+
+function merged(earlier: ToolCall | undefined, patch: ToolCall): ToolCall {
+  if (!earlier) return patch;
+  const given = Object.entries(patch).filter(
+    ([key, value]) => value != null && (key !== "rawInput" || hasInput(patch)),
+  );
+  return { ...earlier, ...Object.fromEntries(given) };
+}
+
+/** Tool calls. Each update is a patch, and a call gets its item as soon as they show what kind that is. */
 export class Calls {
   readonly #link: Link;
   readonly #terminals: Terminals;
   readonly #calls = new ByThread<Call>();
-  readonly #delegates = new Delegates();
+  readonly delegates = new Delegates();
+  /** The announced calls that have no item yet. */
+  readonly #undecided = new Set<Call>();
   /** The calls whose items may still run, by item id. */
   readonly #running = new Map<string, Call>();
 
@@ -42,32 +71,54 @@ export class Calls {
   /** `announcing` tells a `tool_call` from a `tool_call_update`. */
   update(session: Thread, patch: ToolCall, announcing: boolean): void {
     let call = this.get(session, patch.toolCallId);
-    // Some models number their calls from the start in each turn, or in each message.
-    const reused =
-      announcing &&
-      call?.item &&
-      (endOf(patch) ? call.ended && call.turn !== session.turn : call.ended || call.turn !== session.turn);
-    if (!call || reused) call = this.#add(session, patch);
-    const update = call.early ? { ...call.early, ...patch } : patch;
+    if (!call || (announcing && isAnother(call, patch))) call = this.#add(session, patch);
+    if (announcing) call.announcement = { title: patch.title, rawInput: patch.rawInput };
+    if (announcing && call.ended && !endOf(patch)) return;
+    if (call.item) {
+      this.#apply(call, call.item, patch);
+      return;
+    }
+    const update = merged(call.early, patch);
+    const hasOutput = call.place !== undefined && (patch.rawOutput != null || textsOf(patch.content).length > 0);
+    const kind = kindOf(update, this.#link.servers) ?? (hasOutput || endOf(update) ? "tool" : undefined);
+    if (kind) {
+      this.#start(call, kind, update);
+      return;
+    }
+    call.early = { ...update, name: update.name ?? nameInTitle(update.title) };
+    call.place ??= call.thread.keepPlace();
+    this.#undecided.add(call);
+  }
+
+  #start(call: Call, kind: CallKind, update: ToolCall): void {
+    const item = this.#itemFor(call, kind, update);
+    call.item = item;
+    call.early = undefined;
+    this.#undecided.delete(call);
+    this.#running.set(item.id, call);
+    this.#apply(call, item, update);
+    call.onItem?.(item);
+    call.onItem = undefined;
+  }
+
+  /** Gives a call its item by what is known so far. */
+  #decide(call: Call): void {
+    if (call.early) this.#start(call, kindOf(call.early, this.#link.servers) ?? "tool", call.early);
+  }
+
+  #apply(call: Call, item: CallItem, update: ToolCall): void {
     const end = endOf(update, call);
     if (update.content) call.content = this.#link.version === 2 ? update.content : undefined;
     if (update.capabilities !== undefined) call.cancellable = Boolean(fieldsOf(update.capabilities).cancel);
-    const fresh = call.item === undefined;
-    call.item ??= this.#itemFor(call, update);
-    call.item.update(update, end);
-    if (fresh) {
-      call.early = undefined;
-      call.onItem?.(call.item);
-      call.onItem = undefined;
-      this.#running.set(call.item.id, call);
-    }
+    item.update(update, end);
     if (end === undefined) return;
-    if (!call.ended && !(call.item instanceof DelegationItem)) this.#delegates.observe(update);
-    if (!call.ended && call.turn === session.turn) call.thread.endUnnamedMessage();
+    if (!call.ended && !(item instanceof DelegationItem)) this.delegates.observe(update);
+    if (!call.ended && call.turn === call.session.turn) call.thread.endUnnamedMessage();
+    if (update.rawOutput != null || update.content?.length) call.messagesAtResult = call.thread.messages;
     call.ended = true;
     call.content = undefined;
-    if (!(call.item instanceof CommandItem && call.item.terminal?.running && this.#link.version === 2))
-      this.#running.delete(call.item.id);
+    if (!(item instanceof CommandItem && item.terminal?.running && this.#link.version === 2))
+      this.#running.delete(item.id);
   }
 
   /** Version 2 can add to a call's content a block at a time. */
@@ -91,24 +142,33 @@ export class Calls {
     const diffs = listOf(described.content).filter((block) => fieldsOf(block).type === "diff");
     const preview = { ...described, status: undefined, content: diffs };
     if (call.item) call.item.preview?.(preview);
-    else call.early = preview;
+    else call.early = merged(call.early, preview);
+    if (this.#undecided.has(call)) this.#decide(call);
     return call;
+  }
+
+  /** The call that a question which names none must be about: the only tool that runs in its thread. */
+  onlyTool(thread: Thread): Call | undefined {
+    const [call, other] = [...this.#running.values()].filter((each) => each.thread === thread);
+    return !other && call?.item instanceof ToolItem ? call : undefined;
   }
 
   /**
    * The host did not allow a call, so the agent may never announce it. It gets its item from the request, unless a
    * running call may be the same one under another id.
    */
-  refused({ session, early, turn, thread }: Call): void {
+  refused(refusedCall: Call): void {
+    const { session, early, turn, thread } = refusedCall;
     if (!early?.kind || turn !== session.turn) return;
     for (const call of this.#running.values()) if (call.thread === thread) return;
-    this.update(session, { toolCallId: early.toolCallId }, false);
+    this.#decide(refusedCall);
   }
 
   /** The thread of the subagent that made this update, where it comes on its parent's session with a pointer. */
   ownerOf(session: Thread, update: { _meta?: unknown }): Thread {
-    const parent = this.get(session, stringOf(claudeMeta(update).parentToolUseId) ?? "")?.item;
-    return parent instanceof DelegationItem ? parent.thread : session;
+    const parent = this.get(session, stringOf(fieldsOf(update._meta).parentToolCallId) ?? "");
+    if (parent && this.#undecided.has(parent) && parent.early) this.#start(parent, "subagent", parent.early);
+    return parent?.item instanceof DelegationItem ? parent.item.thread : session;
   }
 
   /** Asks the agent to stop a running call. Tells whether the call can be. */
@@ -125,6 +185,8 @@ export class Calls {
 
   /** A thread's turn is over, or with no thread, the agent is gone. The calls that still run may never be ended. */
   flush(thread?: Thread): void {
+    for (const call of this.#undecided) if (!thread || call.thread === thread) this.#decide(call);
+    if (thread) this.delegates.turnEnded(thread);
     for (const [id, call] of this.#running) {
       if (thread && call.thread !== thread) continue;
       call.item?.flush?.();
@@ -145,10 +207,10 @@ export class Calls {
     return call;
   }
 
-  #itemFor(call: Call, update: ToolCall): CallItem {
-    if (isCommand(update)) return new CommandItem(this.#link, call, this.#terminals);
-    if (isFileChange(update)) return new FileChangeItem(this.#link, call);
-    if (isDelegation(update)) return new DelegationItem(this.#link, call, update, this.#delegates);
+  #itemFor(call: Call, kind: CallKind, update: ToolCall): CallItem {
+    if (kind === "command") return new CommandItem(this.#link, call, this.#terminals);
+    if (kind === "fileChange") return new FileChangeItem(this.#link, call);
+    if (kind === "subagent") return new DelegationItem(this.#link, call, update, this.delegates);
     return new ToolItem(this.#link, call);
   }
 }

@@ -1,12 +1,13 @@
-import { fieldsOf, integerOf, stringOf } from "@turnwise/core/adapter";
+import { fieldsOf, stringOf } from "@turnwise/core/adapter";
 import { textsOf } from "../content.ts";
 import type { Link } from "../link.ts";
 import { ShellOutput } from "../shell/output.ts";
-import { readToolResponse } from "../shell/results.ts";
+import { readToolResponse, terminalExitCode } from "../shell/results.ts";
 import type { Terminal, TerminalOwner, Terminals } from "../shell/terminal.ts";
 import type { ToolCall } from "../wire.ts";
 import { type Call, type CallItem, claudeMeta, type EndStatus } from "./call.ts";
-import { CONTEXT_LINE, commandInTitle, commandOf } from "./command-line.ts";
+import { CONTEXT_LINE, commandInTitle, commandOf, unknownCommandOf } from "./command-line.ts";
+import { isLaunch, succeeded } from "./results.ts";
 
 /** A shell command. This follows what the command is and where it stands, and {@link ShellOutput} what it printed. */
 export class CommandItem implements CallItem, TerminalOwner {
@@ -27,6 +28,9 @@ export class CommandItem implements CallItem, TerminalOwner {
   #started = false;
   #listed = false;
   #exited = false;
+  /** The result says that the command worked, though perhaps with no exit code. */
+  #succeeded = false;
+  #resultUnknown = false;
   /** The call is over, and the command goes on. */
   #detached = false;
 
@@ -34,7 +38,7 @@ export class CommandItem implements CallItem, TerminalOwner {
     this.#terminals = terminals;
     this.#link = link;
     this.#call = call;
-    this.id = call.thread.newItem();
+    this.id = call.thread.newItem(call.place);
     this.output = new ShellOutput(link, this.id);
   }
 
@@ -59,13 +63,17 @@ export class CommandItem implements CallItem, TerminalOwner {
       ended: status !== undefined,
       failed: status !== undefined && status !== "completed",
     });
-    const goesOn = output.background || (status === "completed" && this.#listed && this.terminal?.running === true);
+    this.#succeeded ||= update.rawOutput != null && succeeded(update.rawOutput) === true;
+    const launched =
+      status === "completed" && update.rawOutput != null && !output.hasExitCode && isLaunch(update.rawOutput);
+    const goesOn =
+      output.background || launched || (status === "completed" && this.#listed && this.terminal?.running === true);
     if (goesOn) this.#detach();
     else if (status) this.#end(status === "completed" && output.stopped ? "failed" : status);
   }
 
   preview({ rawInput }: ToolCall): void {
-    this.describe(commandOf(fieldsOf(rawInput)), undefined);
+    this.describe(commandOf(rawInput), undefined);
   }
 
   /** What the command's terminal says, where the call has not. */
@@ -90,6 +98,7 @@ export class CommandItem implements CallItem, TerminalOwner {
   exited(code: number | undefined): void {
     this.#exited = true;
     const finished = this.output.exited(code) && !this.terminal?.stopped;
+    if (code !== undefined) this.#setResultUnknown(false);
     if (!this.#detached || (code === undefined && !this.#listed)) return;
     this.#link.backgroundEnded();
     this.#end(finished || code !== undefined ? "completed" : "interrupted");
@@ -106,9 +115,11 @@ export class CommandItem implements CallItem, TerminalOwner {
     const context = first && !rawInput ? CONTEXT_LINE.exec(content ?? "") : null;
     // An agent that sends no input has the command as the title. One that streams it has a placeholder there at first.
     const titled = first && !rawInput && title ? (context ? title : commandInTitle(title)) : undefined;
-    this.#guessed = titled !== undefined || (this.#guessed && commandOf(input) === undefined);
+    const stated = commandOf(rawInput);
+    const guess = (stated ?? this.#command) ? undefined : (titled ?? unknownCommandOf(rawInput));
+    this.#guessed = guess !== undefined || (this.#guessed && stated === undefined);
     this.#set(
-      commandOf(input) ?? this.#command ?? titled,
+      stated ?? guess ?? this.#command,
       stringOf(input.workdir ?? input.cwd) ?? context?.[1] ?? this.#cwd,
       stringOf(input.description ?? input.command_description) ?? context?.[2] ?? this.#description,
     );
@@ -148,6 +159,7 @@ export class CommandItem implements CallItem, TerminalOwner {
       type: "item",
       id: this.id,
       thread: this.#call.thread.name,
+      after: this.#call.place?.after,
       kind: "command",
       command,
       cwd,
@@ -173,7 +185,7 @@ export class CommandItem implements CallItem, TerminalOwner {
     }
     const data = fieldsOf(meta.terminal_output ?? meta.terminal_output_delta).data;
     if (typeof data === "string") this.output.stream(data, "append");
-    if (meta.terminal_exit) this.exited(integerOf(fieldsOf(meta.terminal_exit).exit_code));
+    if (meta.terminal_exit) this.exited(terminalExitCode(meta.terminal_exit));
   }
 
   #detach(): void {
@@ -193,10 +205,17 @@ export class CommandItem implements CallItem, TerminalOwner {
     if (!tracked) this.#link.ownTurnDue = true;
   }
 
+  #setResultUnknown(resultUnknown: boolean): void {
+    if (resultUnknown === this.#resultUnknown) return;
+    this.#resultUnknown = resultUnknown;
+    this.#link.report({ type: "item", id: this.id, kind: "command", resultUnknown });
+  }
+
   #end(status: EndStatus): void {
     if (this.#command === undefined) this.describe(this.#title, undefined);
     this.#detached = false;
     this.output.release();
+    this.#setResultUnknown(status === "completed" && !this.output.hasExitCode && !this.#succeeded);
     this.#link.report({ type: "item.end", id: this.id, status, error: this.output.error });
   }
 }

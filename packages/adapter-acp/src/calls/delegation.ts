@@ -1,28 +1,18 @@
-/** Subagents that show only as a tool call, because the agent has no child sessions or was not asked for them. */
+/** The calls that start subagents, and what their results say of those. */
 
 import { fieldsOf, integerOf, listOf, stringOf } from "@turnwise/core/adapter";
 import { textsOf } from "../content.ts";
 import type { Link } from "../link.ts";
-import { Thread } from "../thread.ts";
+import type { Thread } from "../thread.ts";
 import type { Fields } from "../values.ts";
 import type { ToolCall } from "../wire.ts";
 import { type Call, type CallItem, claudeMeta, type EndStatus } from "./call.ts";
-import { resultText } from "./tool.ts";
+import { between, Delegate, type Delegates, END_STATUS } from "./delegate.ts";
+import { isLaunch, resultJson, resultText } from "./results.ts";
 
 const DELEGATING = /^Delegating to agent '(.*)'$/;
+const SUBAGENT_TOOL = /^(?:task|(?:(?:spawn|run|invoke|new)_?)?(?:sub_?)?agent|delegate(?:_task)?)$/i;
 const TASK_TAG = /^<task id="[^"]*" state="(\w+)">/;
-
-const END_STATUS = new Map<unknown, EndStatus>([
-  ["completed", "completed"],
-  ["failed", "failed"],
-  ["error", "failed"],
-  ["errored", "failed"],
-  ["notFound", "failed"],
-  ["aborted", "interrupted"],
-  ["cancelled", "interrupted"],
-  ["interrupted", "interrupted"],
-  ["shutdown", "interrupted"],
-]);
 
 /** A child's report among the blocks that carry it, without the notes that come before. */
 export function reportOf(texts: string[]): string | undefined {
@@ -35,104 +25,29 @@ function tasksOf(input: Fields): Fields[] {
   return tasks.every(({ task, assignment }) => typeof (task ?? assignment) === "string") ? tasks : [];
 }
 
+function agentTypeOf(input: Fields): string | undefined {
+  return stringOf(input.subagent_type ?? input.agent_type ?? input.subagentType ?? input.agentType);
+}
+
+function promptOf(input: Fields): string | undefined {
+  return stringOf(input.prompt ?? input.task);
+}
+
 export function isDelegation({ kind, name, title, rawInput }: ToolCall): boolean {
   if (kind && kind !== "think" && kind !== "other") return false;
   const input = fieldsOf(rawInput);
   if (input.receiverThreadIds) return title === "spawnAgent";
   if (typeof input.subagent_type === "string" || tasksOf(input).length > 0) return true;
-  return kind === "think" && (/^(?:task|agent)$/i.test(name ?? title ?? "") || DELEGATING.test(title ?? ""));
+  if (agentTypeOf(input) !== undefined && promptOf(input) !== undefined) return true;
+  if (SUBAGENT_TOOL.test(name ?? title?.split(": ", 1)[0] ?? ""))
+    return Boolean(name) || kind === "think" || promptOf(input) !== undefined;
+  return kind === "think" && DELEGATING.test(title ?? "");
 }
 
-interface Detail {
-  description?: string;
-  agentType?: string;
-  prompt?: string;
-  summary?: string;
-}
-
-/** One subagent of a call. */
-class Delegate {
-  readonly id: string;
-  readonly thread: Thread;
-  readonly #link: Link;
-  readonly #parent: string | undefined;
-  #prompt: string | undefined;
-  #run = 1;
-
-  constructor(link: Link, parent: Thread) {
-    this.#link = link;
-    this.#parent = parent.name;
-    this.id = parent.newItem();
-    this.thread = new Thread(link, this.id);
-    this.thread.parent = parent;
-  }
-
-  describe({ description, agentType, prompt, summary }: Detail): void {
-    const { id } = this;
-    this.#link.report({ type: "item", id, thread: this.#parent, kind: "subagent", description, agentType, summary });
-    if (!prompt || prompt === this.#prompt) return;
-    this.#prompt = prompt;
-    const task = this.thread.itemNamed(`task ${this.#run}`);
-    this.#link.report({ type: "item", id: task, thread: id, kind: "user", text: prompt, status: "completed" });
-  }
-
-  /** The call is over and the child works on. Its end is told only if the parent happens to ask for it. */
-  detach(): void {
-    if (this.thread.detached || this.thread.idle) return;
-    this.thread.detached = true;
-    this.#link.report({ type: "item", id: this.id, kind: "subagent", background: true, untracked: true });
-  }
-
-  /** The child was given more work. */
-  rerun(prompt: string): void {
-    if (this.thread.idle) this.#link.report({ type: "rerun", id: this.id, run: `${this.id}/${this.#run + 1}` });
-    this.#run += 1;
-    this.thread.idle = false;
-    this.#prompt = undefined;
-    this.describe({ prompt });
-  }
-
-  end(status: EndStatus | undefined, text: string | undefined): void {
-    if (status === undefined || (this.thread.idle && text === undefined)) return;
-    this.thread.idle = true;
-    this.thread.abandonMessage();
-    const outcome = status === "completed" ? { summary: text } : { error: text };
-    this.#link.report({ type: "item", id: this.id, kind: "subagent", status, ...outcome });
-  }
-}
-
-/** The subagents of one session that later calls may tell of, by the agent's names for them. */
-export class Delegates {
-  readonly #byName = new Map<string, Delegate>();
-
-  add(name: unknown, delegate: Delegate): void {
-    if (typeof name === "string") this.#byName.set(name, delegate);
-  }
-
-  /** Looks for news of earlier subagents in a call that has ended, such as one that waited for them. */
-  observe({ title, rawInput, rawOutput }: ToolCall): void {
-    if (this.#byName.size === 0) return;
-    const { agentsStates, receiverThreadIds, prompt } = fieldsOf(rawInput);
-    if (title !== "spawnAgent" && typeof prompt === "string") {
-      for (const name of listOf(receiverThreadIds)) this.#byName.get(stringOf(name) ?? "")?.rerun(prompt);
-      return;
-    }
-    for (const [name, state] of Object.entries(fieldsOf(agentsStates))) {
-      const { status, message } = fieldsOf(state);
-      this.#byName.get(name)?.end(END_STATUS.get(status), stringOf(message));
-    }
-    for (const job of listOf(fieldsOf(fieldsOf(rawOutput).details).jobs)) {
-      const { id, status, resultText: result, errorText } = fieldsOf(job);
-      const text = stringOf(result ?? errorText);
-      this.#byName.get(stringOf(id) ?? "")?.end(END_STATUS.get(status), (text && between(text, "output")) ?? text);
-    }
-  }
-}
-
-function between(text: string, tag: string): string | undefined {
-  const start = text.indexOf(`<${tag}>\n`);
-  const end = text.lastIndexOf(`\n</${tag}>`);
-  return start >= 0 && end > start ? text.slice(start + tag.length + 3, end) : undefined;
+/** A result of an unknown shape, unless it has only counts and flags. */
+function unknownReport(rawOutput: unknown): string | undefined {
+  const json = resultJson(rawOutput);
+  return json && /[:[]"[^"]/.test(json) ? json : undefined;
 }
 
 /** A call that starts one subagent, or several. */
@@ -142,12 +57,14 @@ export class DelegationItem implements CallItem {
   readonly #batch: boolean;
   #report: string | undefined;
   #described = false;
+  #inBackground = false;
 
   constructor(link: Link, call: Call, first: ToolCall, delegates: Delegates) {
     this.#delegates = delegates;
     const tasks = tasksOf(fieldsOf(first.rawInput));
     this.#batch = tasks.length > 0;
-    this.#children = [new Delegate(link, call.thread), ...tasks.slice(1).map(() => new Delegate(link, call.thread))];
+    this.#children = [new Delegate(link, call, call.place), ...tasks.slice(1).map(() => new Delegate(link, call))];
+    for (const child of this.#children) delegates.started(child);
     for (const [index, { name, description, agent, task, assignment }] of tasks.entries()) {
       const prompt = stringOf(task ?? assignment);
       this.#children[index]?.describe({
@@ -156,6 +73,10 @@ export class DelegationItem implements CallItem {
         prompt,
       });
     }
+  }
+
+  preview(update: ToolCall): void {
+    if (!this.#batch) this.#updateSingle(update, undefined);
   }
 
   get id(): string {
@@ -175,21 +96,31 @@ export class DelegationItem implements CallItem {
   #updateSingle(update: ToolCall, end: EndStatus | undefined): void {
     const [child] = this.#children;
     const input = fieldsOf(update.rawInput);
-    const prompt = stringOf(input.prompt);
+    const prompt = promptOf(input);
     const named = DELEGATING.exec(update.title ?? "")?.[1];
     if (update.rawInput || !this.#described) {
       const description = stringOf(input.description) ?? (input.receiverThreadIds ? prompt : named);
-      child.describe({ description, agentType: stringOf(input.subagent_type) ?? named, prompt });
+      const label =
+        description ?? (child.description || input.task === undefined ? undefined : prompt?.split("\n", 1)[0]);
+      child.describe({ description: label, agentType: agentTypeOf(input) ?? named, prompt });
       this.#described = true;
     }
     const response = fieldsOf(claudeMeta(update).toolResponse);
     this.#report = reportOf(textsOf(response.content)) ?? this.#report;
     if (response.isAsync === true) child.detach();
+    this.#inBackground ||= input.run_in_background === true || input.mode === "background";
     if (end === undefined) return;
     for (const name of listOf(input.receiverThreadIds)) this.#delegates.add(name, child);
-    const text = (end === "completed" && reportOf(textsOf(update.content))) || resultText(update);
+    const text =
+      (end === "completed" && reportOf(textsOf(update.content))) ||
+      (resultText(update) ?? unknownReport(update.rawOutput));
     const state = TASK_TAG.exec(text ?? "")?.[1];
-    const launched = input.receiverThreadIds || state === "running" || text?.startsWith("Async agent launched");
+    const launched =
+      this.#inBackground ||
+      isLaunch(update.rawOutput) ||
+      input.receiverThreadIds ||
+      state === "running" ||
+      text?.startsWith("Async agent launched");
     if (end === "completed" && (launched || child.thread.detached)) child.detach();
     else if (state && text)
       child.end(END_STATUS.get(state) ?? end, between(text, "task_result") ?? between(text, "task_error"));

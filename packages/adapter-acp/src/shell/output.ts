@@ -1,6 +1,6 @@
 import { fieldsOf } from "@turnwise/core/adapter";
 import type { Link } from "../link.ts";
-import { type Circumstances, readPreview, readResult, readTimed } from "./results.ts";
+import { type Circumstances, readPreview, readResult, readTimed, unknownResult } from "./results.ts";
 import {
   mayBeToolResult,
   type Reading,
@@ -40,6 +40,8 @@ export class ShellOutput {
   noticed = false;
   stopped = false;
   error: string | undefined;
+  hasExitCode = false;
+  #hasOutput = false;
   readonly #link: Link;
   readonly #id: string;
   #exitCode: number | undefined;
@@ -94,6 +96,7 @@ export class ShellOutput {
   /** The terminal has exited. Tells whether the command ran to its own end, as far as its log says. */
   exited(code: number | undefined): boolean {
     this.#exitCode = code ?? this.#exitCode;
+    this.hasExitCode ||= code !== undefined;
     if (code !== undefined) this.#link.report({ type: "exit", id: this.#id, code, source: "terminal" });
     const { exit, stopped } = readTrailer(this.#trailer);
     this.#apply({ exit }, "view", false);
@@ -142,6 +145,8 @@ export class ShellOutput {
       if (ended) this.#endStream(known);
     } else if (texts.length > 0 && !repeated && !(this.#hasField && result)) this.#readContent(texts, rawOutput, known);
     if (ended) {
+      const unread = this.#hasOutput || this.#hasField || texts.length > 0 ? undefined : unknownResult(rawOutput);
+      if (unread) this.#emit("view", unread, false);
       this.#lone = undefined;
       this.recorded = undefined;
     }
@@ -185,12 +190,14 @@ export class ShellOutput {
     if (reading.stdout !== undefined) this.#emit(mode, reading.stdout, echo, reading.truncated);
     if (reading.stderr) this.#link.report({ type: "output", id, mode, text: reading.stderr, stderr: true });
     if (reading.exit) this.#link.report({ type: "exit", id, code: reading.exit.code, source: reading.exit.source });
+    if (reading.exit) this.hasExitCode = true;
     if (reading.background) this.background = true;
     if (reading.stopped) this.stopped = true;
     if (reading.error) this.error = reading.error;
   }
 
   #emit(mode: "append" | "view" | "final", text: string | string[], echo?: boolean, truncated?: boolean): void {
+    this.#hasOutput = true;
     if (mode !== "append") {
       const block = typeof text === "string" ? text : (text.at(-1) ?? "");
       this.#shown = echo && block.startsWith("$ ") ? "" : copyOfStart(block);

@@ -31,11 +31,37 @@ export function readResult(raw: unknown, known: Circumstances): Reading {
   const fields = outer.items ? fieldsOf(fieldsOf(listOf(outer.items)[0]).Json) : outer;
   const reading = readOutputField(fields, known);
   const code = exitCodeOf(fields) ?? exitCodeOf(fieldsOf(fields.metadata)) ?? exitCodeOf(fieldsOf(fields.details));
-  if (code !== undefined) reading.exit = { code, source: "field" };
+  const signal = stringOf(fields.signal) || integerOf(fields.signal);
+  // Agents fill the field with 0 while the command runs, and when a signal has ended it.
+  if (signal) Object.assign(reading, { exit: undefined, stopped: true });
+  else if (code !== undefined && known.ended) reading.exit = { code, source: "field" };
   reading.stderr ??= stringOf(fields.stderr);
   reading.error ??= stringOf(fields.error);
+  if (signal) reading.error ??= `The command was ended by signal ${signal}.`;
   if (fields.truncated === true) reading.truncated = true;
   return reading;
+}
+
+/** The code in a terminal's exit status. Beside a signal it means nothing. */
+export function terminalExitCode(status: unknown): number | undefined {
+  const fields = fieldsOf(status);
+  return fields.signal ? undefined : exitCodeOf(fields);
+}
+
+/** What no reader takes for output, and says nothing that an item lacks. */
+const SIDE_FIELD =
+  /^(?:type|kind|version|status|outcome|success|ok|signal|error|stderr|cwd|directory|description|command|cmd|pid|metadata|details|(?:\w+_)?(?:id|dir|file|path)|\w+Id|exit\w*|return\w*|\w*(?:duration|time)\w*)$/i;
+
+/** A result in which no output was found, as JSON, if it holds any text or list that may be that output. */
+export function unknownResult(raw: unknown): string | undefined {
+  const values = Array.isArray(raw)
+    ? raw
+    : Object.entries(fieldsOf(raw)).flatMap(([key, value]) => (SIDE_FIELD.test(key) ? [] : [value]));
+  const holdsMore = (value: unknown): boolean =>
+    typeof value === "object" && value !== null
+      ? Object.keys(value).length > 0
+      : typeof value === "string" && value !== "";
+  return values.some(holdsMore) ? JSON.stringify(raw) : undefined;
 }
 
 function exitCodeOf(fields: Fields): number | undefined {

@@ -1,9 +1,10 @@
 import { LIMITS, TurnwiseError } from "@turnwise/core";
-import { fieldsOf, integerOf, stringOf } from "@turnwise/core/adapter";
+import { fieldsOf, stringOf } from "@turnwise/core/adapter";
 import { ByThread, type Thread } from "../thread.ts";
 import type { Fields } from "../values.ts";
 import type { TerminalUpdate } from "../wire.ts";
 import type { ShellOutput } from "./output.ts";
+import { terminalExitCode } from "./results.ts";
 
 /** How much is kept of a terminal that no call has claimed yet, in UTF-16 units. */
 const BACKLOG = 4 * LIMITS.outputBytes;
@@ -100,8 +101,8 @@ export class Terminal {
     if (result.exitStatus) this.#exited(fieldsOf(result.exitStatus));
   }
 
-  #exited({ exitCode }: Fields): void {
-    this.#exit = { code: integerOf(exitCode) };
+  #exited(status: Fields): void {
+    this.#exit = { code: terminalExitCode(status) };
     this.#item?.exited(this.#exit.code);
   }
 

@@ -1,6 +1,8 @@
 import type { Adapter } from "@turnwise/core";
-import { acp } from "./acp.ts";
-import type { AcpOptions } from "./options.ts";
+import { acp } from "../acp.ts";
+import type { AcpOptions } from "../options.ts";
+import { prepareCopilot } from "./copilot.ts";
+import { GEMINI_POLICY, prepareGemini } from "./gemini.ts";
 
 /** The adapter name of an agent that has a preset. */
 export type PresetName =
@@ -30,7 +32,7 @@ export interface Preset extends AcpOptions {
 /** What a preset's factory takes. `command` replaces the preset's, and `args` follow the preset's. */
 export type PresetOptions = Partial<Omit<AcpOptions, "name" | "install">>;
 
-/** The known agents, as plain data, by adapter name. */
+/** The known agents, by adapter name. */
 export const presets: Readonly<Record<PresetName, Readonly<Preset>>> = {
   gemini: {
     name: "gemini",
@@ -38,6 +40,10 @@ export const presets: Readonly<Record<PresetName, Readonly<Preset>>> = {
     command: "gemini",
     args: ["--acp"],
     install: "npm install -g @google/gemini-cli",
+    prepare: prepareGemini,
+    policy: GEMINI_POLICY,
+    showsReasoning: true,
+    checksLogin: true,
   },
   opencode: {
     name: "opencode",
@@ -73,6 +79,7 @@ export const presets: Readonly<Record<PresetName, Readonly<Preset>>> = {
     command: "copilot",
     args: ["--acp"],
     install: "npm install -g @github/copilot",
+    prepare: prepareCopilot,
   },
   cursor: {
     name: "cursor",

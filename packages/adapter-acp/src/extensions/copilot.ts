@@ -1,0 +1,96 @@
+/** GitHub Copilot CLI. */
+import { fieldsOf, listOf, numberOf, stringOf } from "@turnwise/core/adapter";
+import type { Fields } from "../values.ts";
+import type { AcpCall, AcpClient, AcpExtension } from "./extension.ts";
+import { agentName, chunkText } from "./helpers.ts";
+
+const NOTICE = /^(Info|Warning|Error): (?=\S)/;
+
+/** The result for the model ends in a footer, and an edit's `diff` block has only the text that was replaced. */
+function withExactResult(call: AcpCall): AcpCall {
+  const { content, contents, detailedContent } = fieldsOf(call.rawOutput);
+  const exit = listOf(contents)
+    .map(fieldsOf)
+    .find(({ type }) => type === "shell_exit");
+  if (exit) {
+    const stdout = stringOf(exit.outputPreview) ?? "";
+    // The preview of long output is cut. The footer takes the place of a last line break.
+    const footer = (stringOf(content) ?? "").lastIndexOf("\n<shellId: ");
+    const whole = footer === stdout.replace(/\n$/, "").length;
+    return { ...call, rawOutput: { ...(whole ? { stdout } : { content }), exitCode: exit.exitCode } };
+  }
+  const patch = stringOf(detailedContent)?.trimStart();
+  const diffs = listOf(call.content)
+    .map(fieldsOf)
+    .filter(({ type }) => type === "diff");
+  const [{ path, oldText } = {}] = diffs;
+  if (!patch?.startsWith("diff --git ") || !oldText || diffs.some((each) => each.path !== path)) return call;
+  return { ...call, content: [{ type: "diff", changes: [{ operation: "modify", path }], patch: { text: patch } }] };
+}
+
+/** A child's calls carry an id that its launch lacks, so children are matched with launches in order. */
+function parentFinder(client: AcpClient): (agentId: string) => string | undefined {
+  const parents = new Map<string, string | undefined>();
+  return (agentId) => {
+    if (!parents.has(agentId)) {
+      const taken = new Set(parents.values());
+      parents.set(agentId, client.subagents().find(({ toolCallId }) => !taken.has(toolCallId))?.toolCallId);
+    }
+    return parents.get(agentId);
+  };
+}
+
+export const copilot: AcpExtension = (client) => {
+  const parentOf = parentFinder(client);
+  let present = false;
+  let midMessage = false;
+  let error: string | undefined;
+  let spent: Fields = {};
+
+  /** A message carries no mark, but the parent says nothing while it waits for its only child. */
+  function ofOnlyChild(update: Fields): Fields | undefined {
+    const [child, other] = present ? client.subagents() : [];
+    if (!child || other || child.background) return undefined;
+    return { ...update, _meta: { parentToolCallId: child.toolCallId } };
+  }
+
+  return {
+    call(call) {
+      midMessage = false;
+      error = undefined;
+      const agentId = call._meta && stringOf(fieldsOf(fieldsOf(call._meta)["github.com/copilot"]).agentId);
+      const exact = call.rawOutput ? withExactResult(call) : call;
+      return typeof agentId === "string" ? { ...exact, _meta: { parentToolCallId: parentOf(agentId) } } : exact;
+    },
+    updates: {
+      agent_thought_chunk: ofOnlyChild,
+      agent_message_chunk(update) {
+        if (!present) return undefined;
+        const text = chunkText(update);
+        const [mark, level] = (!midMessage || client.cancelled ? NOTICE.exec(text) : null) ?? [];
+        midMessage = mark === undefined;
+        const title = text.slice(mark?.length);
+        error = level === "Error" ? title : undefined;
+        return level ? { sessionUpdate: "notice", severity: level.toLowerCase(), title } : ofOnlyChild(update);
+      },
+    },
+    results: {
+      initialize(result) {
+        present = agentName(result) === "Copilot";
+        return undefined;
+      },
+      "session/prompt"(result) {
+        if (!present) return undefined;
+        // The counts are those of the whole session.
+        const total = fieldsOf(result.usage);
+        const usage = Object.entries(total).map(([key, count]) => [key, Number(count) - (numberOf(spent[key]) ?? 0)]);
+        const failure = error !== undefined &&
+          result.stopReason === "end_turn" && { stopReason: "error", error: { message: error } };
+        spent = { ...spent, ...total };
+        midMessage = false;
+        error = undefined;
+        return { ...result, usage: Object.fromEntries(usage), ...failure };
+      },
+    },
+  };
+};
