@@ -1,0 +1,8 @@
+import { acpScenarios } from "./acp-scenarios.ts";
+import { setup } from "./agents/cline.ts";
+
+acpScenarios(setup, ["shell", "approvals"], {
+  model: "second",
+  mode: "plan",
+  limits: { skip: { "background-subagent": "Cline's subagents run in the foreground" } },
+});
