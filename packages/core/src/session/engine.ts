@@ -220,7 +220,7 @@ export class Engine {
   }
 
   #intercept(reported: Fact): Fact | undefined {
-    if (reported.type === "ready" && this.#phase === "opening") {
+    if (reported.type === "ready" && this.#phase === "opening" && !this.machine.closed) {
       this.#phase = "open";
       this.#ready.resolve();
     } else if (reported.type === "closed" && this.#phase === "stopping") this.#enqueue(() => void this.#exit());

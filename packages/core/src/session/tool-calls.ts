@@ -78,7 +78,7 @@ export class ToolCalls {
     let result: ToolResult;
     try {
       const key = await untilAborted(wait.signal, () => this.#itemFor(call));
-      result = { content: await untilAborted(wait.signal, () => this.#runFor(call, key)), isError: false };
+      result = { content: await this.#runFor(call, key), isError: false };
     } catch (error) {
       result = { content: [{ type: "text", text: messageOf(error) || "The tool failed." }], isError: true };
     }
@@ -102,7 +102,8 @@ export class ToolCalls {
     const { deny, updatedInput = input } = allowed ? {} : await this.verdicts.decide(key, signal);
     if (deny !== undefined) throw new Error(deny);
     await progress.delivered();
-    return this.tools.run(name, updatedInput, { signal, sessionId: this.sessionId, itemId: info.id });
+    const context = { signal, sessionId: this.sessionId, itemId: info.id };
+    return untilAborted(signal, () => this.tools.run(name, updatedInput, context));
   }
 
   async #itemFor(call: Call): Promise<string> {

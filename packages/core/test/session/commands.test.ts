@@ -142,7 +142,9 @@ describe("unsent prompts", () => {
       say({ type: "prompt.refused", id: last("prompt").id, error: ERROR });
       await prompt;
     }
-    expect(session.snapshot().unsent).toEqual(["a", "b"].map((id) => ({ id, parts: [{ type: "text", text: id }], error: ERROR })));
+    expect(session.snapshot().unsent).toEqual(
+      ["a", "b"].map((id) => ({ id, parts: [{ type: "text", text: id }], error: ERROR })),
+    );
     await session.idle();
     await session.withdraw("a");
     void session.prompt("b again", { id: "b" });
@@ -157,11 +159,14 @@ describe("unsent prompts", () => {
     void outcome(first.session.prompt("later", { id: "a" }));
     await first.session.close();
     await compacted;
-    const again = await controlled({ store, reopen: first.session.id });
-    await again.session.idle();
-    expect([again.sent(), again.session.state.unsent]).toMatchObject([[], [{ id: "a", error: { code: "session_closed" } }]]);
-    await again.session.withdraw("a");
-    expect((await store.snapshot(again.session.id)).unsent).toBeUndefined();
+    await using again = await openSession(first.adapter, { store, reopen: first.session.id });
+    await again.idle();
+    expect([first.commands.filter(({ parts }) => parts), again.state.unsent]).toMatchObject([
+      [],
+      [{ id: "a", error: { code: "session_closed" } }],
+    ]);
+    await again.withdraw("a");
+    expect((await store.snapshot(again.id)).unsent).toBeUndefined();
   });
 });
 
@@ -298,12 +303,18 @@ describe("answers", () => {
   test.each([["t"], [undefined]])("a question with the item %s shows what was answered, but no secret", async (id) => {
     const { session, say, begin } = await controlled();
     const question = { choices: [], multiple: false, freeText: true };
-    const questions = [{ id: "q", text: "Name?", ...question }, { id: "s", text: "Key?", secret: true, ...question }];
+    const questions = [
+      { id: "q", text: "Name?", ...question },
+      { id: "s", text: "Key?", secret: true, ...question },
+    ];
     void begin();
     if (id) say(item("tool", id));
     say(ask("r", { kind: "question", item: id, questions, options: [{ id: "ok", kind: "answer", label: "OK" }] }));
     await session.answer(session.state.requests[0].id, { answers: { q: ["blue"], s: ["hunter2"] } });
-    expect(session.state.turn("turn-1").items[1].questions).toEqual([{ text: "Name?", answers: ["blue"] }, { text: "Key?" }]);
+    expect(session.state.turn("turn-1").items[1].questions).toEqual([
+      { text: "Name?", answers: ["blue"] },
+      { text: "Key?" },
+    ]);
   });
 
   test("a request that doesn't block outlasts its turn", async () => {

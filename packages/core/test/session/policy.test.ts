@@ -19,9 +19,13 @@ async function inTurn(options, more) {
 describe("a policy", () => {
   test("is refused where the agent shows fewer kinds than the app settles for", async () => {
     const policy = () => "allow";
-    await expect(controlled({ policy }, { policyKinds: ["command"] })).rejects.toMatchObject(failure("unsupported", "read, write"));
+    await expect(controlled({ policy }, { policyKinds: ["command"] })).rejects.toMatchObject(
+      failure("unsupported", "read, write"),
+    );
     const handshake = { type: "info", policyKinds: [] };
-    await expect(controlled({ policy, policyKinds: ["command"] }, { handshake })).rejects.toMatchObject(failure("unsupported"));
+    await expect(controlled({ policy, policyKinds: ["command"] }, { handshake })).rejects.toMatchObject(
+      failure("unsupported"),
+    );
     const { agent } = await controlled({ policy, policyKinds: ["command"] }, { policyKinds: ["command"] });
     expect(agent.context.policy).toBe(true);
   });
@@ -35,7 +39,11 @@ describe("a policy", () => {
       { type: "policy.verdict", id: "check-rm", deny: "No removing." },
     ]);
     expect(session.state.item("ls").verdict).toEqual({ decision: "allow", by: "policy" });
-    expect(session.state.item("rm")).toMatchObject({ status: "declined", error: "No removing.", verdict: { by: "policy" } });
+    expect(session.state.item("rm")).toMatchObject({
+      status: "declined",
+      error: "No removing.",
+      verdict: { by: "policy" },
+    });
   });
 
   test.each([
@@ -45,7 +53,10 @@ describe("a policy", () => {
     const { session, say, response, last } = await inTurn({ policy: byCommand, onApproval: () => decision });
     say(command("make"), check("make"));
     expect((await response()).deny).toBe(deny);
-    expect([session.state.item("make"), last("answer")]).toMatchObject([{ status, verdict: { decision, by: "app" } }, undefined]);
+    expect([session.state.item("make"), last("answer")]).toMatchObject([
+      { status, verdict: { decision, by: "app" } },
+      undefined,
+    ]);
   });
 
   test.each([
@@ -56,7 +67,10 @@ describe("a policy", () => {
     const onListenerError = vi.fn();
     const { say, response } = await inTurn({ policy, policyTimeoutMs: 5, onListenerError });
     say(command("ls"), check("ls"));
-    expect([(await response()).deny, onListenerError.mock.calls.length]).toEqual([expect.stringContaining("policy failed"), 1]);
+    expect([(await response()).deny, onListenerError.mock.calls.length]).toEqual([
+      expect.stringContaining("policy failed"),
+      1,
+    ]);
   });
 
   test("denies a call that has no item", async () => {
@@ -85,7 +99,9 @@ describe("a policy", () => {
       { request: "r-ls", option: { kind: "allow" } },
       { request: "r-rm", option: { kind: "deny" }, message: "No removing." },
     ]);
-    expect(events.filter(({ type }) => type === "request.opened")).toMatchObject([{ request: { itemId: "make", options: OPTIONS } }]);
+    expect(events.filter(({ type }) => type === "request.opened")).toMatchObject([
+      { request: { itemId: "make", options: OPTIONS } },
+    ]);
   });
 
   test("is asked once for a call that is checked and then put up for approval", async () => {
@@ -120,10 +136,17 @@ describe("a tool", () => {
 
   test("is offered with its JSON Schema, and runs with its checked input", async () => {
     const { session, say, agent, response } = await inTurn({ tools: { move } });
-    expect(agent.context.tools).toMatchObject([{ name: "move", inputSchema: { type: "object", required: ["column"] } }]);
+    expect(agent.context.tools).toMatchObject([
+      { name: "move", inputSchema: { type: "object", required: ["column"] } },
+    ]);
     say(call("move", { column: "doing", more: 1 }));
     const text = JSON.stringify({ column: "doing", sessionId: session.id, itemId: "t" });
-    expect(await response()).toEqual({ type: "tool.result", id: "call", content: [{ type: "text", text }], isError: false });
+    expect(await response()).toEqual({
+      type: "tool.result",
+      id: "call",
+      content: [{ type: "text", text }],
+      isError: false,
+    });
   });
 
   test.each([
@@ -141,7 +164,10 @@ describe("a tool", () => {
   });
 
   test("can give images", async () => {
-    const content = [{ type: "text", text: "Here" }, { type: "image", mediaType: "image/png", data: "AA==" }];
+    const content = [
+      { type: "text", text: "Here" },
+      { type: "image", mediaType: "image/png", data: "AA==" },
+    ];
     const { say, response } = await inTurn(giving(() => content));
     say(call("t", {}));
     expect((await response()).content).toEqual(content);
@@ -167,7 +193,10 @@ describe("a tool", () => {
     const { say, response } = await inTurn({ ...giving(run), policy });
     say(call("t", { a: 1 }));
     expect(await response()).toMatchObject({ isError: true, content: [{ text: "Not now." }] });
-    expect([run.mock.calls, policy.mock.calls]).toMatchObject([[], [[{ item: { name: "t", server: "app", input: { a: 1 } } }]]]);
+    expect([run.mock.calls, policy.mock.calls]).toMatchObject([
+      [],
+      [[{ item: { name: "t", server: "app", input: { a: 1 } } }]],
+    ]);
   });
 
   test("has its plain name and needs no approval, unlike another server's of that name", async () => {

@@ -9,18 +9,22 @@ const usage = { inputTokens: 10, outputTokens: 1 };
 let count = 0;
 const answer = (text, more = {}) => [said(`m${++count}`, { text }), endTurn("completed", { usage, ...more })];
 
-test.each([
-  ['{"verdict":"ok"}'],
-  ['Here:\n```json\n{"verdict":"ok"}\n```\nDone {now}.'],
-  ['It is {"verdict":"ok"}.'],
-])("%j is read, checked and kept with the turn", async (text) => {
-  const { session, say, begin, last } = await controlled();
-  const turn = begin("Review", { output });
-  expect(last("prompt").parts[1].text).toContain('"enum":["ok","changes"]');
-  say(answer(text));
-  expect(await turn).toMatchObject({ status: "completed", text, output: { verdict: "ok" }, items: [{ text: "Review" }, {}] });
-  expect(session.state.turn("turn-1").output).toEqual({ verdict: "ok" });
-});
+test.each([['{"verdict":"ok"}'], ['Here:\n```json\n{"verdict":"ok"}\n```\nDone {now}.'], ['It is {"verdict":"ok"}.']])(
+  "%j is read, checked and kept with the turn",
+  async (text) => {
+    const { session, say, begin, last } = await controlled();
+    const turn = begin("Review", { output });
+    expect(last("prompt").parts[1].text).toContain('"enum":["ok","changes"]');
+    say(answer(text));
+    expect(await turn).toMatchObject({
+      status: "completed",
+      text,
+      output: { verdict: "ok" },
+      items: [{ text: "Review" }, {}],
+    });
+    expect(session.state.turn("turn-1").output).toEqual({ verdict: "ok" });
+  },
+);
 
 test("a wrong answer is asked for again in the same turn, which a rewind removes whole", async () => {
   const { session, say, take, begin, last, reply } = await controlled();
@@ -49,7 +53,10 @@ test("a turn that never gives a valid one fails after three attempts", async () 
     take();
   }
   say(answer("Looks fine."));
-  expect([await turn, sent().length]).toMatchObject([{ status: "failed", error: failure("invalid_output", "not JSON") }, 3]);
+  expect([await turn, sent().length]).toMatchObject([
+    { status: "failed", error: failure("invalid_output", "not JSON") },
+    3,
+  ]);
 });
 
 test("an interrupt between two attempts stops the second", async () => {
