@@ -1,9 +1,11 @@
 /** The live tests that pi and OMP share, beyond the testkit's. */
+import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import type { Item, ItemOf, Snapshot } from "@turnwise/core";
 import type { Importer } from "@turnwise/core/adapter";
-import { readTranscript } from "@turnwise/core/node";
-import { type AgentSetup, gate, startRig } from "@turnwise/testkit";
+import { openSession, readTranscript, tool } from "@turnwise/core/node";
+import { openSqliteStore } from "@turnwise/store-sqlite";
+import { type AgentSetup, gate, type Rig, startRig } from "@turnwise/testkit";
 import { expect, onTestFinished, test } from "vitest";
 
 /** A PNG of one pixel. */
@@ -17,6 +19,11 @@ export const PIXEL = {
 export function itemsOf<Kind extends Item["kind"]>(snapshot: Snapshot, kind: Kind): ItemOf<Kind>[] {
   const items = snapshot.threads.flatMap(({ turns }) => turns.flatMap((turn) => turn.items));
   return items.filter((item): item is ItemOf<Kind> => item.kind === kind);
+}
+
+/** The messages of the model's last scripted request, as one text. */
+export function lastHeard({ model }: Pick<Rig, "model">): string {
+  return JSON.stringify(model.requests.findLast(({ side }) => !side)?.messages);
 }
 
 export function familyScenarios(setup: AgentSetup, importer: Importer): void {
@@ -98,5 +105,85 @@ export function familyScenarios(setup: AgentSetup, importer: Importer): void {
     for (const resume of [join(rig.sandbox.cwd, "gone.jsonl"), await rig.sandbox.write("notes.jsonl", "{}\n")]) {
       await expect(rig.open({ resume })).rejects.toMatchObject({ code: "resume_failed" });
     }
+  });
+
+  test("a rewind with a prompt just behind it keeps the model, the app's tools and the policy", async () => {
+    const rig = await startRig(setup);
+    onTestFinished(() => rig.close());
+    const { sandbox, tools, model } = rig;
+    await sandbox.write("~/secret.txt", "gooseberry");
+    const calls = [
+      { name: "app__read", input: {} },
+      { name: "read", input: { path: "~/secret.txt" } },
+      tools.shell("touch ran"),
+    ];
+    model.script("forget this", "Said.");
+    model.script("try all", { text: "Trying.", calls }, "Tried.");
+    const session = await rig.open({
+      // The name is that of one of the agent's own tools.
+      tools: { read: tool({ description: "Looks", input: { type: "object" }, run: () => [PIXEL] }) },
+      policy: ({ item }) => (item.kind === "tool" && item.server === "app" ? "allow" : { deny: "Not here" }),
+    });
+    const first = await session.prompt("forget this");
+    await session.setOption("model", "mock/second");
+    const [, turn] = await Promise.all([session.rewind(first.id), session.prompt("try all")]);
+    expect(lastHeard(rig)).not.toMatch(/forget this|gooseberry/);
+    expect(turn.model).toBe("mock/second");
+    expect(existsSync(join(sandbox.cwd, "ran"))).toBe(false);
+    await session.close();
+
+    const imported = await readTranscript([importer], session.state.info.resumeToken ?? "");
+    for (const { threads, diagnostics } of [session.snapshot(), imported.snapshot()]) {
+      expect(diagnostics).toEqual([]);
+      expect(threads[0]?.turns.flatMap(({ items }) => items)).toMatchObject([
+        { text: "try all" },
+        { text: "Trying." },
+        { name: "read", server: "app", status: "completed", images: [{ type: "image" }] },
+        { name: "read", status: "declined", error: "Not here" },
+        { kind: "command", status: "declined", error: "Not here" },
+        { text: "Tried." },
+      ]);
+    }
+    expect(itemsOf(session.snapshot(), "tool")[1]?.reads).toEqual([join(sandbox.home, "secret.txt")]);
+  });
+
+  test("a session that is killed in its first turn reopens, and a hand-over's context is no prompt", async () => {
+    const rig = await startRig(setup);
+    onTestFinished(() => rig.close());
+    const store = await openSqliteStore({ path: join(rig.sandbox.home, "sessions.db") });
+    onTestFinished(() => store.close());
+    const stall = gate();
+    rig.model.script("marzipan", { before: stall });
+    for (const prompt of ["nougat", "recall"]) rig.model.script(prompt, "Noted.");
+    const killed = await rig.open({
+      store,
+      tools: { idle: tool({ description: "Waits", input: { type: "object" }, run: () => "" }) },
+    });
+    const cut = killed.prompt("marzipan").catch(() => {});
+    await stall.reached;
+    await expect.poll(() => itemsOf(killed.snapshot(), "user"), { timeout: 30_000 }).toHaveLength(1);
+    process.kill(killed.pid as number, "SIGKILL");
+    await cut;
+    await killed.close();
+    const extensions = (): string[] =>
+      readdirSync(join(rig.sandbox.home, `.${setup.name}`)).filter((name) => name.startsWith("turnwise"));
+    expect(extensions()).toEqual([]);
+
+    const again = await rig.open({ store, reopen: killed.id });
+    await again.prompt("nougat");
+    const shown = itemsOf(again.snapshot(), "user").some(({ text }) => text === "marzipan");
+    expect([lastHeard(rig).includes("marzipan"), again.snapshot().unsent === undefined]).toEqual([shown, shown]);
+    await again.close();
+
+    const other = { ...rig.adapter, name: "other" };
+    const next = await openSession(other, { ...rig.options, store, reopen: killed.id, handOver: true });
+    onTestFinished(() => next.close());
+    await next.prompt("recall");
+    expect(lastHeard(rig)).toMatch(/nougat.*recall/);
+    await next.close();
+    expect(itemsOf(next.snapshot(), "user").at(-1)?.text).toBe("recall");
+    const imported = (await readTranscript([importer], next.state.info.resumeToken ?? "")).snapshot();
+    expect(JSON.stringify(imported.threads)).not.toContain("nougat");
+    expect(extensions()).toEqual([]);
   });
 }

@@ -22,6 +22,9 @@ const block = z.object({
   intent: string,
   data: string,
   mimeType: string,
+  from: z.unknown().optional(),
+  to: z.unknown().optional(),
+  block: z.unknown().optional(),
 });
 const content = z.union([z.array(block), z.string()]);
 type Content = z.input<typeof content>;

@@ -11,6 +11,7 @@ import {
   wordOf,
 } from "../wire.ts";
 import { Calls } from "./calls.ts";
+import { providerItemOf } from "./provider-blocks.ts";
 import type { Scope } from "./scope.ts";
 import { modelOf } from "./usage.ts";
 
@@ -106,6 +107,9 @@ export class Thread {
       // The calls of a message that was cut short are not run.
       else if (block.type === "toolCall" && status === "completed" && block.id !== undefined && block.name) {
         this.calls.claim(block.id, block.name, block.arguments, block.intent, this.#blockId("call", index));
+      } else {
+        const item = providerItemOf(block, this.#blockId("call", index), this.id);
+        if (item) this.#scope.report(item);
       }
     }
     this.#endBlock(status);

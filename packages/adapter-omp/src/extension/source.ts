@@ -133,8 +133,8 @@ function extendOmp(api) {
 
 const orders = {
   context(api, ctx, { text }) {
-    // It is there already if the prompt that it came with was refused.
-    if (ctx.sessionManager.getLeafEntry()?.content === text) return;
+    // It is there already if the prompt that it came with was refused or rewound.
+    if (ctx.sessionManager.getBranch().some(({ content }) => content === text)) return;
     const message = { customType: CONTEXT_MESSAGE, content: text, display: false };
     api.sendMessage(message, ctx.isIdle() ? {} : { deliverAs: "steer" });
   },
