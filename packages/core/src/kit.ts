@@ -1,5 +1,7 @@
 export { stripColours } from "./kit/colours.ts";
 export { DeltaLines, type DeltaLinesOptions } from "./kit/delta-lines.ts";
+export { connectHttp, type HttpOptions, type ServerLaunch, spawnHttp } from "./kit/http.ts";
+export { type HttpMessage, type HttpRequest, httpLine, readHttpFrame } from "./kit/http-lines.ts";
 export { isRpcId, RPC_ERROR, type RpcId } from "./kit/json-rpc.ts";
 export { type McpAction, mcpToolResult, readMcpMessage, type ToolResult } from "./kit/mcp.ts";
 export { type OpenRequest, OpenRequests } from "./kit/open-requests.ts";
