@@ -200,7 +200,10 @@ class Opening {
       ...shared,
       options,
       signal: resources.signal,
-      spawn: (launch) => resources.spawn({ ...shared, congestion, wasBusy }, launch),
+      spawn: (launch) => {
+        this.#recorder?.hideEnvironment(launch.env ?? {});
+        return resources.spawn({ ...shared, congestion, wasBusy }, launch);
+      },
     });
     const close = await resources.add(connection);
     const { argv, pid, folders } = connection;

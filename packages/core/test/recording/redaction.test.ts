@@ -4,7 +4,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { Recorder } from "../../src/node/recorder.ts";
 import { createRedactor } from "../../src/recording/redact.ts";
-import { temporaryFolder } from "../node/puppet.ts";
+import { liveAdapter, open, temporaryFolder } from "../node/puppet.ts";
 
 /** What a recording holds of these lines. All values are made up. */
 function recorded(lines, prepare = (_) => {}) {
@@ -77,6 +77,22 @@ test("copies of the text so far keep no beginning of a secret", () => {
 test("a secret answer is hidden, and a short one only as a word", () => {
   const hide = (recorder) => ["", "text", 'a"b'].map((secret) => recorder.hide(secret));
   expect(recorded([delta('text, context, a"b')], hide)).toEqual([delta(`${R}, context, ${R}`)]);
+});
+
+test("a secret that an adapter puts in its agent's environment is hidden", async () => {
+  const record = join(temporaryFolder(), "session.jsonl");
+  const source = `console.log(JSON.stringify({ facts: [{ type: "info", title: process.env.OWN_KEY }, { type: "ready" }] }))`;
+  const launch = {
+    command: process.execPath,
+    args: ["-e", `${source}; process.stdin.resume()`],
+    env: { OWN_KEY: "made up here" },
+  };
+  const { session } = await open(
+    liveAdapter(({ spawn }) => spawn(launch)),
+    { record },
+  );
+  expect(session.state.info.title).toBe("made up here");
+  expect(readFileSync(record, "utf8")).not.toContain("made up here");
 });
 
 test("a line with nothing to hide stays byte for byte", () => {
