@@ -662,6 +662,22 @@ importers:
         specifier: ^4.6.7
         version: 4.6.7
 
+  packages/policy:
+    dependencies:
+      minimatch:
+        specifier: ^11.0.22
+        version: 11.0.22
+      unbash:
+        specifier: ^6.0.6
+        version: 6.0.6
+      zod:
+        specifier: ^4.6.7
+        version: 4.6.7
+    devDependencies:
+      '@turnwise/core':
+        specifier: workspace:^
+        version: link:../core
+
   packages/react:
     devDependencies:
       '@testing-library/react':
@@ -3266,6 +3282,10 @@ packages:
     resolution: {integrity: sha512-X2wH19RAPZE3+ldGicOkoj/SIA83OIxcJ6Cuaw23hf8Xc6fQpvZXY0SftE2JgS0QhYLUG4uwodSI3R53keyh7w==}
     engines: {node: '>=14'}
 
+  unbash@6.0.6:
+    resolution: {integrity: sha512-1PnNuUgmJofwJNBuwpzV2EbopxyF+Y2lx25oQQ/PnVHGXLrWKUOQKrZXK7es5eg1vPjprbpu7NBDSegtfryHdw==}
+    engines: {node: '>=14'}
+
   undici-types@6.21.0:
     resolution: {integrity: sha512-iwDZqg0QAGrg9Rav5H4n0M64c3mkR59cJ6wQp+7C4nI0gsmExaedaYLNO44eT4AtBBwjbTiGPMlt2Md0T9H9JQ==}
 
@@ -5712,6 +5732,8 @@ snapshots:
   ufo@1.6.4: {}
 
   unbash@2.2.0: {}
+
+  unbash@6.0.6: {}
 
   undici-types@6.21.0: {}
 

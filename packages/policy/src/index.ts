@@ -1,0 +1,2 @@
+export type { Rule, RuleSet } from "./rule-set.ts";
+export { rules } from "./rules.ts";
