@@ -1,4 +1,12 @@
-import { type EventOf, eventSchema, type Item, LIMITS, ROOT_THREAD, type SessionEvent } from "@turnwise/core";
+import {
+  type EventOf,
+  eventSchema,
+  type Item,
+  LIMITS,
+  ROOT_THREAD,
+  type SessionEvent,
+  type Totals,
+} from "@turnwise/core";
 
 /** One way in which an event stream breaks the machine's rules. */
 export interface Violation {
@@ -46,7 +54,15 @@ interface SeenItem {
   untracked?: boolean;
   exitCode?: number | null;
   output?: string;
+  verdict?: Item["verdict"];
 }
+
+/** The kinds of item that have each field which a delta adds to. */
+const GROWING: Record<EventOf<"item.delta">["field"], Item["kind"][]> = {
+  text: ["assistant", "reasoning"],
+  output: ["command", "tool"],
+  stderr: ["command"],
+};
 
 const KNOWN_EVENTS = new Set<string>(eventSchema.options.map(({ shape }) => shape.type.value));
 
@@ -60,7 +76,9 @@ export class Checker implements EventChecker {
   readonly #items = new Map<string, SeenItem>();
   readonly #requests = new Set<string>();
   readonly #queue = new Set<string>();
+  readonly #unsent = new Set<string>();
   readonly #changed = new Set<SeenItem>();
+  #totals: Totals | undefined;
   #seq = 0;
   #open = false;
   #idle = true;
@@ -84,6 +102,9 @@ export class Checker implements EventChecker {
     for (const item of this.#changed) {
       if (item.kind === "subagent") this.#checkSubagent(item);
       if (item.kind === "command") this.#checkCommand(item);
+      if (item.verdict?.decision === "deny" && item.status === "completed") {
+        this.#fail(1, `${item.kind} ${item.id} is completed, although it was denied`);
+      }
     }
     this.#changed.clear();
     const turnId = this.#threads.get(ROOT_THREAD)?.running;
@@ -99,6 +120,9 @@ export class Checker implements EventChecker {
       case "session.opened":
         if (this.#open) this.#fail("stream", "the session opened twice");
         this.#open = true;
+        break;
+      case "session.updated":
+        this.#count(event.patch.totals);
         break;
       case "session.activity":
         this.#idle = event.idle;
@@ -147,12 +171,35 @@ export class Checker implements EventChecker {
         if (!this.#requests.delete(event.requestId)) this.#fail("stream", `request ${event.requestId} is not pending`);
         break;
       case "prompt.queued":
+        if (this.#queue.has(event.prompt.id)) this.#fail(3, `prompt ${event.prompt.id} was queued twice`);
+        this.#unsent.delete(event.prompt.id);
         this.#queue.add(event.prompt.id);
         break;
+      case "prompt.held":
+        if (!this.#queue.has(event.promptId)) this.#fail(3, `prompt ${event.promptId} is held, but not in the queue`);
+        break;
       case "prompt.dequeued":
-        if (!this.#queue.delete(event.promptId)) this.#fail(3, `prompt ${event.promptId} is not in the queue`);
+        this.#dequeue(event);
         break;
     }
+  }
+
+  #dequeue({ promptId, turnId, error, unsent }: EventOf<"prompt.dequeued">): void {
+    if (!this.#queue.delete(promptId) && !this.#unsent.delete(promptId)) {
+      this.#fail(3, `prompt ${promptId} is not in the queue`);
+    }
+    if ((turnId === undefined) === (error === undefined) || (unsent && !error)) {
+      this.#fail(3, `prompt ${promptId} must leave the queue either for a turn or with a reason`);
+    }
+    if (unsent) this.#unsent.add(promptId);
+  }
+
+  /** Time and calls are never given back, not by a rewind either. */
+  #count(totals: Totals | undefined): void {
+    for (const name of ["ms", "toolCalls"] as const) {
+      if (totals && totals[name] < (this.#totals?.[name] ?? 0)) this.#fail("stream", `the total of ${name} fell`);
+    }
+    this.#totals = totals ?? this.#totals;
   }
 
   /** Whether `idle()` must wait for the item: it runs, and neither it nor a subagent above it is untracked. */
@@ -245,6 +292,7 @@ export class Checker implements EventChecker {
     const name = `${item.kind} ${item.id}`;
     this.#changed.add(item);
     if (event.type === "item.delta") {
+      if (!GROWING[event.field].includes(item.kind)) this.#fail("stream", `${name} has no ${event.field} to add to`);
       if (event.field === "output") item.output = ((item.output ?? "") + event.text).slice(event.drop);
     } else if (event.type === "item.ended") {
       if (item.status !== "running") this.#fail(1, `${name} ended twice`);

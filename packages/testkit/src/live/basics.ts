@@ -74,6 +74,21 @@ export async function edit(stage: Stage): Promise<void> {
   expect(turn.status).toBe("completed");
 }
 
+/** The stage's agent runs on its default model name and settings. */
+export async function defaults(stage: Stage): Promise<void> {
+  const { model, tools, rig } = stage;
+  const calls = [tools.shell("echo as installed"), tools.write(join(rig.sandbox.cwd, "notes.txt"), "one\n")];
+  model.script("Work as installed", ...calls.map((call) => ({ calls: [call] })), "Worked.");
+  const turn = await (await stage.open()).prompt("Work as installed");
+
+  expect(turn).toMatchObject({ status: "completed", text: "Worked." });
+  expect(itemsOf(turn, "command")).toMatchObject([
+    { command: "echo as installed", status: "completed", output: expect.stringMatching(/^as installed\s*$/) },
+  ]);
+  expect(itemsOf(turn, "fileChange")).toMatchObject([{ status: "completed" }]);
+  expect(stage.has("notes.txt")).toBe(true);
+}
+
 export async function modelError(stage: Stage): Promise<void> {
   const message = "The scripted model refuses";
   stage.model.script("Try something", { error: { status: 400, message } });

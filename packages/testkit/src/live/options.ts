@@ -1,18 +1,35 @@
-import type { Capability } from "@turnwise/core";
+import { CAPABILITIES } from "@turnwise/core";
+import type { Store } from "@turnwise/core/store";
 import type { AgentsFolder } from "../agents/pinned.ts";
 
+/** The name of every live scenario, in the order in which they run. */
+export const SCENARIO_NAMES = [
+  "text",
+  "shell",
+  "edit",
+  "model-error",
+  "close",
+  "kill",
+  ...CAPABILITIES,
+  "interrupt-command",
+  "background-subagent",
+  "stop-command",
+  "subagent-tools",
+  "output",
+  "policy",
+  "policy-always-allow",
+  "budget-tokens",
+  "budget-usd",
+  "budget-calls",
+  "budget-time",
+  "probe",
+  "probe-logged-out",
+  "reopen",
+  "defaults",
+] as const;
+
 /** The name of one live scenario. */
-export type ScenarioName =
-  | "text"
-  | "shell"
-  | "edit"
-  | "model-error"
-  | "close"
-  | "kill"
-  | "interrupt-command"
-  | "background-subagent"
-  | "stop-command"
-  | Capability;
+export type ScenarioName = (typeof SCENARIO_NAMES)[number];
 
 /** Where an agent is known to fall short. Each value is the reason, which the test report shows. */
 export interface AgentLimits {
@@ -24,6 +41,8 @@ export interface AgentLimits {
   modelErrorAsText?: string;
   /** A subagent has an item, but its own work and report may be missing. */
   hiddenSubagents?: string;
+  /** Tokens are reported only when a turn ends, so a budget can't stop it halfway. */
+  lateUsage?: string;
   /** Scenarios that the agent can't pass. */
   skip?: Partial<Record<ScenarioName, string>>;
 }
@@ -38,5 +57,7 @@ export interface LiveOptions extends AgentsFolder {
   mode?: string;
   /** What the `setOption` scenario changes. The default is the model. */
   option?: { id: string; value: string | boolean };
+  /** Opens a store that may keep a file at `path`, such as `openSqliteStore`. The `reopen` scenario needs it. */
+  openStore?(options: { path: string }): Promise<Store>;
   limits?: AgentLimits;
 }

@@ -1,8 +1,9 @@
 /** The capabilities that are things an agent asks or reports. */
 import type { ItemOf, Request, RequestOption, Session } from "@turnwise/core";
 import { expect } from "vitest";
-import { type Gate, gate, type Reply } from "../model/script.ts";
-import { itemsOf, needed, type Stage, textsOf, until } from "./stage.ts";
+import type { AgentTools } from "../agents/setup.ts";
+import { type Gate, gate, type Reply, type Step } from "../model/script.ts";
+import { itemsOf, mentions, needed, type Stage, textsOf, until } from "./stage.ts";
 
 const TASK = "Count the lighthouses";
 const REPORT = "There are seven lighthouses.";
@@ -45,6 +46,20 @@ export async function approvals(stage: Stage): Promise<void> {
   });
 }
 
+export async function denyMessage(stage: Stage): Promise<void> {
+  const message = "That folder belongs to the harbour master";
+  const session = await stage.open();
+  const { request, turn } = await askedToTouch(stage, session, "denied.txt");
+  await session.answer(request.id, { optionId: optionId(request, "deny"), message });
+
+  expect(itemsOf(await turn, "command")).toMatchObject([
+    { status: "declined", verdict: { decision: "deny", by: "app", reason: message } },
+  ]);
+  await session.idle();
+  const heard = stage.model.requests.some((each) => mentions(each, message));
+  expect(heard, "the model hears the reason").toBe(true);
+}
+
 export async function updatedInput(stage: Stage): Promise<void> {
   const session = await stage.open();
   const { request, allow, turn } = await askedToTouch(stage, session, "asked.txt");
@@ -83,9 +98,28 @@ export async function usage(stage: Stage): Promise<void> {
   }
 }
 
-/** Scripts a child that runs one command and reports, and gives the parent's reply that starts it. */
-function delegate({ model, tools }: Stage, background: boolean, before?: Gate): Reply {
-  model.script(TASK, { before, calls: [tools.shell("echo seven")] }, tools.report?.(REPORT) ?? REPORT);
+export async function cost(stage: Stage): Promise<void> {
+  const session = await stage.open();
+  let before = 0;
+  for (const prompt of ["Spend a little", "Spend some more"]) {
+    stage.model.script(prompt, { text: "Spent.", usage: { inputTokens: 20_000, outputTokens: 500 } });
+    await session.prompt(prompt);
+    await until("the cost to grow", () => (session.state.info.costUsd ?? 0) > before);
+    before = session.state.info.costUsd ?? 0;
+  }
+  await until("the cost to reach the totals", () => Math.abs((session.state.info.totals?.usd ?? 0) - before) < 1e-6);
+}
+
+/** Scripts a turn in which a subagent takes these steps and reports, while its parent waits. */
+export function scriptDelegation({ model, tools }: Stage, prompt: string, steps: Step[]): void {
+  const { awaitSubagent } = tools;
+  model.script(TASK, ...steps, tools.report?.(REPORT) ?? REPORT);
+  model.script(prompt, launch(tools, false));
+  if (awaitSubagent) model.script(prompt, (request) => ({ calls: [awaitSubagent(request)] }));
+  model.script(prompt, "The survey is in.");
+}
+
+function launch(tools: AgentTools, background: boolean): Reply {
   return { calls: [needed(tools.subagent?.({ description: "Survey", prompt: TASK, background }), "tools.subagent")] };
 }
 
@@ -101,11 +135,7 @@ function expectFinishedChild(stage: Stage, session: Session): void {
 }
 
 export async function subagents(stage: Stage): Promise<void> {
-  const { model, tools } = stage;
-  const { awaitSubagent } = tools;
-  model.script("Delegate the survey", delegate(stage, false));
-  if (awaitSubagent) model.script("Delegate the survey", (request) => ({ calls: [awaitSubagent(request)] }));
-  model.script("Delegate the survey", "The survey is in.");
+  scriptDelegation(stage, "Delegate the survey", [{ calls: [stage.tools.shell("echo seven")] }]);
   const session = await stage.open();
   const turn = await session.prompt("Delegate the survey");
   await session.idle();
@@ -117,7 +147,9 @@ export async function subagents(stage: Stage): Promise<void> {
 
 /** Waits until the parent's turn is over and its child is stuck at the gate. */
 async function outlivingChild(stage: Stage, hold: Gate): Promise<{ session: Session; item: ItemOf<"subagent"> }> {
-  stage.model.script("Start the survey", delegate(stage, true, hold), "It runs.", "It is over.");
+  const { model, tools } = stage;
+  model.script(TASK, { before: hold, calls: [tools.shell("echo seven")] }, tools.report?.(REPORT) ?? REPORT);
+  model.script("Start the survey", launch(tools, true), "It runs.", "It is over.");
   const session = await stage.open();
   expect((await session.prompt("Start the survey")).status).toBe("completed");
   await hold.reached;

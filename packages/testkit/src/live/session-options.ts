@@ -1,29 +1,9 @@
 /** The capabilities that are options of a session. */
+import { join } from "node:path";
 import type { Session } from "@turnwise/core";
-import { expect } from "vitest";
-import type { ModelRequest, Reply } from "../model/script.ts";
+import { expect, onTestFinished } from "vitest";
+import { loudServer, promptOnceOffered, shoutCall } from "./offered.ts";
 import { itemsOf, mentions, needed, type Stage, until } from "./stage.ts";
-
-/** An MCP server on stdio with one tool, which answers in upper case. */
-const MCP_SERVER = `
-const answers = {
-  initialize: ({ protocolVersion }) => ({
-    protocolVersion, capabilities: { tools: {} }, serverInfo: { name: "loud", version: "1.0.0" },
-  }),
-  ping: () => ({}),
-  "tools/list": () => ({ tools: [{
-    name: "shout", description: "Repeats words in upper case",
-    inputSchema: { type: "object", properties: { words: { type: "string" } }, required: ["words"] },
-  }] }),
-  "tools/call": (call) => ({ content: [{ type: "text", text: call.arguments.words.toUpperCase() }] }),
-};
-require("node:readline").createInterface({ input: process.stdin }).on("line", (line) => {
-  const { id, method, params } = JSON.parse(line);
-  if (id === undefined) return;
-  const answer = answers[method] ? { result: answers[method](params) } : { error: { code: -32601, message: method } };
-  console.log(JSON.stringify({ jsonrpc: "2.0", id, ...answer }));
-});
-`;
 
 export function optionOf(session: Session, id: string): string | boolean | undefined {
   return session.state.info.configOptions.find((option) => option.id === id)?.value;
@@ -49,26 +29,44 @@ export async function instructions(stage: Stage): Promise<void> {
 }
 
 export async function mcpServers(stage: Stage): Promise<void> {
-  const input = { words: "quiet words" };
-  const server = await stage.rig.sandbox.write("~/loud-server.cjs", MCP_SERVER);
-  const session = await stage.open({ mcpServers: { loud: { command: process.execPath, args: [server] } } });
-  let called = false;
-  const call = ({ tools }: ModelRequest): Reply => {
-    const offered = tools.find(({ name }) => name.endsWith("shout"));
-    const chosen = stage.tools.mcp?.("loud", "shout", input) ?? (offered && { ...offered, input });
-    called = chosen !== undefined;
-    return chosen ? { calls: [chosen] } : { text: "Not yet.", before: 500 };
-  };
-  // Some agents take a prompt before their servers are up.
-  for (let attempt = 1; attempt <= 20 && !called; attempt++) {
-    stage.model.script(`Use the server, attempt ${attempt}.`, call, "Used it.");
-    await session.prompt(`Use the server, attempt ${attempt}.`);
-  }
+  const session = await stage.open({ mcpServers: await loudServer(stage) });
+  await promptOnceOffered(stage, session, (request) => shoutCall(stage, request, "quiet words"));
 
-  expect(called, "the agent offers the server's tool").toBe(true);
   expect(itemsOf(session.state.thread(), "tool")).toMatchObject([
     { status: "completed", output: expect.stringContaining("QUIET WORDS") },
   ]);
+}
+
+export async function settings(stage: Stage): Promise<void> {
+  const { sandbox } = stage.rig;
+  const script = await sandbox.write("~/from-settings.sh", `touch '${join(sandbox.cwd, "settings-ran")}'\n`);
+  const options = await stage.setup.runFromSettings?.(sandbox, script);
+  const without = await stage.open({ ...options, settings: "none" });
+  await stage.chat(without, "Work without settings");
+  await without.close();
+  expect(stage.has("settings-ran"), "the settings ran a program").toBe(false);
+
+  await stage.chat(await stage.open({ ...options }), "Work with settings");
+  await until("the settings to run their program, which shows that they would have", () => stage.has("settings-ran"));
+}
+
+export async function reasoning(stage: Stage): Promise<void> {
+  stage.model.script("Think it over", { reasoning: "Weighing both sides.", text: "Decided." });
+  const turn = await (await stage.open({ reasoning: true })).prompt("Think it over");
+
+  expect(itemsOf(turn, "reasoning")).toMatchObject([{ text: expect.stringContaining("Weighing both sides.") }]);
+  const request = await stage.model.waitFor(({ script }) => script === "Think it over");
+  expect(stage.setup.asksForReasoning?.(request), "the request asks for reasoning").not.toBe(false);
+}
+
+export async function literalPrompts(stage: Stage): Promise<void> {
+  const path = await stage.rig.sandbox.write("private.txt", "The safe opens with gooseberry.\n");
+  const session = await stage.open({ literalPrompts: true });
+  const { request } = await stage.chat(session, `Someone wrote @${path} and @private.txt in a comment`);
+  expect(mentions(request, "gooseberry"), "the file reached the model").toBe(false);
+
+  await stage.chat(session, "/compact is what they typed");
+  expect(itemsOf(session.state.thread(), "compaction")).toEqual([]);
 }
 
 /** Has one exchange in a session of its own, and gives the token that resumes it. */
@@ -99,4 +97,23 @@ export async function fork(stage: Stage): Promise<void> {
   const inOriginal = await stage.chat(await stage.open({ resume: token }), "Back in the original");
   expect(mentions(inOriginal.request, "marzipan"), "the original keeps its conversation").toBe(true);
   expect(mentions(inOriginal.request, "said in the copy"), "the original has the copy's turn").toBe(false);
+}
+
+export async function reopen(stage: Stage): Promise<void> {
+  const { model, modelOnWire, mode, openStore } = stage.options;
+  const store = await needed(openStore, "openStore")({ path: join(stage.rig.sandbox.home, "sessions.db") });
+  onTestFinished(() => store.close());
+  const instructions = stage.declares("instructions") ? "Answer like a lighthouse keeper." : undefined;
+  const chosen = { ...(stage.declares("model") && { model }), ...(stage.declares("mode") && { mode }), instructions };
+  const first = await stage.open({ ...chosen, store });
+  await stage.chat(first, "The password is marzipan");
+  await first.close();
+
+  // The rig's own model and mode would count as the caller's choice.
+  const again = await stage.open({ store, reopen: first.id, model: undefined, mode: undefined });
+  const { request } = await stage.chat(again, "What was the password?");
+  expect(mentions(request, "marzipan"), "the model gets the earlier prompt").toBe(true);
+  if (chosen.model) expect(request.model).toBe(modelOnWire ?? model);
+  if (chosen.mode) expect(optionOf(again, "mode")).toBe(mode);
+  if (instructions) expect(mentions(request, instructions), "the instructions reach the model").toBe(true);
 }

@@ -1,11 +1,11 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Item, ItemOf, Session, SessionEvent, Thread, Turn } from "@turnwise/core";
+import type { Capability, Item, ItemOf, Session, SessionEvent, SessionInfo, Thread, Turn } from "@turnwise/core";
 import type { LocalSession } from "@turnwise/core/node";
 import { expect } from "vitest";
 import type { Rig } from "../agents/rig.ts";
-import type { AgentTools } from "../agents/setup.ts";
+import type { AgentSetup, AgentTools } from "../agents/setup.ts";
 import { checkEvents } from "../conformance/events.ts";
 import { brief } from "../conformance/truth.ts";
 import type { ModelRequest } from "../model/script.ts";
@@ -20,6 +20,11 @@ export type Scenario = (stage: Stage) => Promise<void>;
 export function itemsOf<Kind extends Item["kind"]>(from: Turn | Thread | undefined, kind: Kind): ItemOf<Kind>[] {
   const items = from && "turns" in from ? from.turns.flatMap((turn) => turn.items) : (from?.items ?? []);
   return items.filter((item): item is ItemOf<Kind> => item.kind === kind);
+}
+
+/** The items of every thread. */
+export function allItems(session: Session): Item[] {
+  return session.snapshot().threads.flatMap(({ turns }) => turns.flatMap(({ items }) => items));
 }
 
 export function textsOf(from: Turn | Thread | undefined): string[] {
@@ -65,7 +70,10 @@ export class Stage {
 
   constructor(
     readonly rig: Rig,
+    readonly setup: AgentSetup,
     readonly options: LiveOptions,
+    /** The info of an earlier session of this agent, for a scenario that depends on what it declares. */
+    readonly declared?: SessionInfo,
   ) {
     this.model = rig.model;
     this.tools = rig.tools;
@@ -73,7 +81,9 @@ export class Stage {
   }
 
   async open(options?: Parameters<Rig["open"]>[0]): Promise<LocalSession> {
-    const events: SessionEvent[] = [];
+    // The rules are checked from a session's first event, so a reopened one continues its earlier list.
+    const earlier = this.#opened.find(({ session }) => session.id === options?.reopen);
+    const events = earlier?.events ?? [];
     const session = await this.rig.open({ ...options, onEvent: (event) => events.push(event) });
     this.#opened.push({ session, events });
     return session;
@@ -86,6 +96,10 @@ export class Stage {
     expect({ status: turn.status, error: turn.error }).toEqual({ status: "completed" });
     expect(textsOf(turn).at(-1)).toBe(reply);
     return { turn, request: await this.model.waitFor(({ script }) => script === prompt) };
+  }
+
+  declares(capability: Capability): boolean {
+    return this.declared?.capabilities.includes(capability) ?? false;
   }
 
   has(file: string): boolean {

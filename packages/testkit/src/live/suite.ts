@@ -1,10 +1,15 @@
-import type { Capability, Session } from "@turnwise/core";
+import { CAPABILITIES, type Capability, type Session, type SessionInfo } from "@turnwise/core";
 import { describe, expect, test } from "vitest";
 import { startRig } from "../agents/rig.ts";
 import type { AgentSetup } from "../agents/setup.ts";
+import * as appTools from "./app-tools.ts";
 import * as basics from "./basics.ts";
+import * as budgets from "./budgets.ts";
 import * as commands from "./commands.ts";
-import type { LiveOptions, ScenarioName } from "./options.ts";
+import { type LiveOptions, SCENARIO_NAMES, type ScenarioName } from "./options.ts";
+import { output } from "./output.ts";
+import * as policy from "./policy.ts";
+import * as probing from "./probing.ts";
 import * as reports from "./reports.ts";
 import * as sessionOptions from "./session-options.ts";
 import { type Scenario, Stage } from "./stage.ts";
@@ -14,10 +19,12 @@ const SCENARIO_MS = 100_000;
 
 interface Entry {
   run: Scenario;
-  /** It runs only where the session declares this. */
-  needs?: Capability;
+  /** It runs only where the session declares all of these. */
+  needs?: Capability[];
   /** The agent must ask before it acts. */
   approvals?: boolean;
+  /** The optional members of the set-up and the options without which it is skipped, by name. */
+  uses?: (setup: AgentSetup, options: LiveOptions) => Record<string, unknown>;
   /** Where the capability is not declared: a use of it, which must be refused. */
   misuse?: (stage: Stage) => Promise<unknown>;
 }
@@ -33,7 +40,7 @@ async function changeInput(stage: Stage): Promise<void> {
   return session.answer(request.id, { optionId: allow, updatedInput: {} });
 }
 
-const BY_CAPABILITY: Partial<Record<Capability, Omit<Entry, "needs">>> = {
+const BY_CAPABILITY: Record<Capability, Entry> = {
   model: { run: sessionOptions.model, misuse: (stage) => stage.open({ model: "any" }) },
   mode: { run: sessionOptions.mode, misuse: (stage) => stage.open({ mode: "any" }) },
   instructions: { run: sessionOptions.instructions, misuse: (stage) => stage.open({ instructions: "Be brief." }) },
@@ -43,10 +50,19 @@ const BY_CAPABILITY: Partial<Record<Capability, Omit<Entry, "needs">>> = {
   },
   resume: { run: sessionOptions.resume, misuse: (stage) => stage.open({ resume: "any" }) },
   fork: { run: sessionOptions.fork, misuse: (stage) => stage.open({ resume: "any", fork: true }) },
+  settings: {
+    run: sessionOptions.settings,
+    uses: ({ runFromSettings }) => ({ runFromSettings }),
+    misuse: (stage) => stage.open({ settings: "none" }),
+  },
+  reasoning: { run: sessionOptions.reasoning, misuse: (stage) => stage.open({ reasoning: true }) },
+  literalPrompts: { run: sessionOptions.literalPrompts, misuse: (stage) => stage.open({ literalPrompts: true }) },
+  tools: { run: appTools.tools, misuse: (stage) => stage.open({ tools: appTools.board().tools }) },
   images: { run: commands.images, misuse: inSession((session) => session.prompt([commands.IMAGE])) },
   steer: { run: commands.steer, misuse: inSession((session) => session.steer("Turn left")) },
   interrupt: { run: commands.interrupt, misuse: inSession((session) => session.interrupt()) },
-  updatedInput: { run: reports.updatedInput, approvals: true, misuse: changeInput },
+  updatedInput: { run: reports.updatedInput, needs: ["approvals"], approvals: true, misuse: changeInput },
+  denyMessage: { run: reports.denyMessage, needs: ["approvals"], approvals: true },
   setOption: { run: commands.setOption, misuse: inSession((session) => session.setOption("model", "any")) },
   stop: { run: reports.stopSubagent, misuse: inSession((session) => session.stop("any")) },
   compact: { run: commands.compact, misuse: inSession((session) => session.compact()) },
@@ -56,26 +72,45 @@ const BY_CAPABILITY: Partial<Record<Capability, Omit<Entry, "needs">>> = {
   questions: { run: reports.questions },
   subagents: { run: reports.subagents },
   usage: { run: reports.usage },
+  cost: { run: reports.cost },
 };
 
-const SCENARIOS: [string, Entry][] = [
-  ["text", { run: basics.text }],
-  ["shell", { run: basics.shell }],
-  ["edit", { run: basics.edit }],
-  ["model-error", { run: basics.modelError }],
-  ["close", { run: basics.close }],
-  ["kill", { run: basics.kill }],
-  ...Object.entries(BY_CAPABILITY).map(([name, entry]): [string, Entry] => [
-    name,
-    { ...entry, needs: name as Capability },
-  ]),
-  ["interrupt-command", { run: commands.interruptCommand, needs: "interrupt" }],
-  ["background-subagent", { run: reports.backgroundSubagent, needs: "subagents" }],
-  ["stop-command", { run: commands.stopCommand, needs: "stop" }],
-];
+function scenariosFor(setup: AgentSetup): Record<ScenarioName, Entry> {
+  return {
+    text: { run: basics.text },
+    shell: { run: basics.shell },
+    edit: { run: basics.edit },
+    "model-error": { run: basics.modelError },
+    close: { run: basics.close },
+    kill: { run: basics.kill },
+    ...BY_CAPABILITY,
+    "interrupt-command": { run: commands.interruptCommand, needs: ["interrupt"] },
+    "background-subagent": { run: reports.backgroundSubagent, needs: ["subagents"] },
+    "stop-command": {
+      run: commands.stopCommand,
+      needs: ["stop"],
+      uses: ({ tools }) => ({ "tools.backgroundShell": tools.backgroundShell }),
+    },
+    "subagent-tools": {
+      run: appTools.fromSubagent,
+      needs: ["tools", "subagents"],
+      uses: ({ tools }) => ({ "tools.subagent": tools.subagent }),
+    },
+    output: { run: output },
+    policy: { run: policy.eachKind, needs: [], approvals: !setup.permissive },
+    "policy-always-allow": { run: policy.afterAlwaysAllow, needs: [], approvals: true },
+    "budget-tokens": { run: budgets.tokens, needs: ["usage", "interrupt"] },
+    "budget-usd": { run: budgets.dollars, needs: ["usage", "interrupt"] },
+    "budget-calls": { run: budgets.calls, needs: ["interrupt"] },
+    "budget-time": { run: budgets.time, needs: ["interrupt"] },
+    probe: { run: probing.loggedIn, needs: [] },
+    "probe-logged-out": { run: probing.loggedOut, uses: ({ logOut }) => ({ logOut }) },
+    reopen: { run: sessionOptions.reopen, needs: ["resume"], uses: (_, { openStore }) => ({ openStore }) },
+    defaults: { run: basics.defaults, uses: ({ defaults }) => ({ defaults }) },
+  };
+}
 
-async function perform(setup: AgentSetup, options: LiveOptions, { run, approvals }: Entry): Promise<void> {
-  const stage = new Stage(await startRig(setup, { approvals, dir: options.dir }), options);
+async function perform(stage: Stage, run: Scenario): Promise<void> {
   let timer: NodeJS.Timeout | undefined;
   const overdue = new Promise<never>((_, reject) => {
     timer = setTimeout(() => reject(new Error(`The scenario still ran after ${SCENARIO_MS / 1000} s.`)), SCENARIO_MS);
@@ -97,12 +132,13 @@ async function perform(setup: AgentSetup, options: LiveOptions, { run, approvals
  */
 export function liveScenarios(setup: AgentSetup, options: LiveOptions = {}): void {
   const { skip = {}, ...limits } = options.limits ?? {};
-  let declared: Promise<Capability[]> | undefined;
+  const scenarios = scenariosFor(setup);
+  let known: Promise<SessionInfo> | undefined;
 
-  async function probe(): Promise<Capability[]> {
+  async function readInfo(): Promise<SessionInfo> {
     const rig = await startRig(setup, { approvals: true, dir: options.dir });
     try {
-      return (await rig.open()).state.info.capabilities;
+      return (await rig.open()).state.info;
     } finally {
       await rig.close();
     }
@@ -110,22 +146,25 @@ export function liveScenarios(setup: AgentSetup, options: LiveOptions = {}): voi
 
   describe(`live: ${setup.name}`, { timeout: 2 * SCENARIO_MS }, () => {
     for (const [limit, why] of Object.entries(limits)) test.skip(`limit ${limit}: ${why}`);
-    for (const [name, entry] of SCENARIOS) {
+    for (const name of SCENARIO_NAMES) {
       test(name, async (context) => {
-        const { needs, misuse } = entry;
-        const why = skip[name as ScenarioName];
+        const { run, needs, approvals, uses, misuse } = scenarios[name];
+        const why = skip[name];
         if (why !== undefined) context.skip(why);
-        if (needs) declared ??= probe();
-        const capabilities = needs && (await declared);
-        if (!needs || capabilities?.includes(needs)) {
-          if (name === "stop-command" && !setup.tools.backgroundShell) context.skip("no tools.backgroundShell");
-          return perform(setup, options, entry);
-        }
-        if (!misuse || (needs === "updatedInput" && !capabilities?.includes("approvals"))) {
-          return context.skip(`${needs} is not declared`);
-        }
-        const run: Scenario = (stage) => expect(misuse(stage)).rejects.toMatchObject({ code: "unsupported" });
-        await perform(setup, options, { ...entry, run });
+        const own = CAPABILITIES.find((each) => each === name);
+        if (own || needs) known ??= readInfo();
+        const info = own || needs ? await known : undefined;
+        const lacks = (capability: Capability): boolean => !info?.capabilities.includes(capability);
+        const refused = own !== undefined && lacks(own);
+        const missing = refused && !misuse ? own : needs?.find(lacks);
+        if (missing) context.skip(`${missing} is not declared`);
+        const absent = Object.entries(uses?.(setup, options) ?? {}).find(([, member]) => member === undefined);
+        if (absent && !refused) context.skip(`no ${absent[0]}`);
+
+        const used = name === "defaults" ? { ...setup, ...setup.defaults } : setup;
+        const stage = new Stage(await startRig(used, { approvals, dir: options.dir }), used, options, info);
+        const refusal: Scenario = () => expect(misuse?.(stage)).rejects.toMatchObject({ code: "unsupported" });
+        await perform(stage, refused ? refusal : run);
       });
     }
   });
