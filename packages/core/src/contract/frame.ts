@@ -1,5 +1,8 @@
 import * as z from "zod";
 
+/** A file that has had no new line for this long since a drain began is quiet. */
+export const QUIET_MS = 250;
+
 const t = z.number();
 
 export const frameSchema = z.discriminatedUnion("ch", [

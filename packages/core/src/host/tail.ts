@@ -1,7 +1,6 @@
-import type { Signal } from "../contract/frame.ts";
+import { QUIET_MS, type Signal } from "../contract/frame.ts";
 import type { Host } from "../contract/host.ts";
 import { type Line, LineSplitter, TOO_LONG, TOO_LONG_REASON } from "../kit/lines.ts";
-import { QUIET_MS } from "../machine/feeds.ts";
 import { messageOf, TurnwiseError } from "../model/errors.ts";
 import { resolveInside } from "./paths.ts";
 import { within } from "./within.ts";

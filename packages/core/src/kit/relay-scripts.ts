@@ -23,7 +23,7 @@ umask 077
 trap exit HUP INT PIPE TERM
 folder=$(mktemp -d "\${TMPDIR:-/tmp}/turnwise-XXXXXXXXXX") && cd "$folder" || exit
 folder=$PWD
-trap 'rm -f connect; exec 5>&-; rm -rf "$folder" || rm -rf "$folder"' EXIT
+trap 'trap "" HUP INT PIPE TERM; rm -f connect; exec 5>&-; rm -rf "$folder" || rm -rf "$folder"' EXIT
 mkfifo accept alive && printf %s "$1" >connect || exit
 exec 3<>accept 4<accept 5<>alive
 printf '%s\\n' "$folder"

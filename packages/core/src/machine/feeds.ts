@@ -1,8 +1,7 @@
+import { QUIET_MS } from "../contract/frame.ts";
 import type { Clock } from "./clock.ts";
 import type { Feed, Hold, ItemRecord } from "./records.ts";
 
-/** A file that has had no new line for this long since a drain began is quiet. */
-export const QUIET_MS = 250;
 /** The longest that a file which keeps growing can delay an end. */
 const MAX_HOLD_MS = 5000;
 
