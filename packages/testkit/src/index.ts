@@ -27,6 +27,8 @@ export {
 } from "./conformance/events.ts";
 export { type Fixture, loadRecordings } from "./conformance/fixtures.ts";
 export { compareTruth, type ThreadTruth, type Truth } from "./conformance/truth.ts";
+export type { FakeAgentOptions, FakeCommand, FakeResult, FakeTurn, FakeWork } from "./fake/api.ts";
+export { fakeAgent } from "./fake/fake-agent.ts";
 export {
   type Gate,
   gate,

@@ -21,6 +21,13 @@ const idle = { type: "session.activity", idle: true };
 const closed = { type: "session.closed" };
 const options = [{ id: "y", kind: "allow", label: "Yes" }];
 const ask = { type: "request.opened", request: { id: "r", threadId: "root", kind: "approval", title: "", options } };
+const error = { code: "aborted", message: "" };
+const queued = { type: "prompt.queued", prompt: { id: "p", parts: [] } };
+const dequeued = (fields) => ({ type: "prompt.dequeued", promptId: "p", ...fields });
+const totals = (toolCalls) => ({
+  type: "session.updated",
+  patch: { totals: { inputTokens: 0, outputTokens: 0, ms: 0, toolCalls } },
+});
 
 /** The rules that these events break, when they follow the start of a turn. */
 function brokenBy(events) {
@@ -38,6 +45,7 @@ test.each([
   ["late detail corrects an ended item", [start("x", shell), end("x"), update("x", { status: "failed", exitCode: 1 })]],
   ["untracked work goes on in an idle session", [...spawn, update("s", { untracked: true }), turnEnd(root), idle]],
   ["a stored session opens again", [turnEnd(root), closed, { type: "session.opened", info }]],
+  ["an unsent prompt is withdrawn", [queued, dequeued({ error, unsent: true }), dequeued({ error })]],
   ["an event is of a later release", [{ type: "something.new" }]],
 ])("nothing is wrong when %s", (_, events) => expect(brokenBy(events)).toEqual([]));
 
@@ -46,6 +54,15 @@ test.each([
   ["stream", "an event is malformed", [{ ...turnEnd(root), status: "over" }]],
   ["stream", "an item is unknown", [end("x")]],
   ["stream", "a request closes that is not pending", [{ type: "request.closed", requestId: "r", outcome: "denied" }]],
+  ["stream", "a total falls", [totals(2), totals(1)]],
+  [
+    "stream",
+    "a command's text grows",
+    [start("x", shell), { ...end("x"), type: "item.delta", field: "text", text: "a" }],
+  ],
+  ["rule 1", "a denied call completes", [start("x", { ...shell, verdict: { decision: "deny", by: "app" } }), end("x")]],
+  ["rule 3", "a prompt leaves the queue with no reason", [queued, dequeued({})]],
+  ["rule 3", "a prompt is held that is not queued", [{ type: "prompt.held", promptId: "p" }]],
   ["rule 1", "two turns run at once", [turn({ ...root, turnId: "u" }, "agent")]],
   ["rule 1", "a turn ends twice", [turnEnd(root), turnEnd(root)]],
   ["rule 1", "an item ends twice", [start("x", shell), end("x"), end("x")]],
