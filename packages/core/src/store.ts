@@ -1,4 +1,5 @@
 export { type ImportOptions, type ImportProgress, type ImportResult, importTranscript } from "./import/import.ts";
+export { Compactor, type SessionCompaction } from "./storage/compactor.ts";
 export { createStore } from "./storage/create-store.ts";
 export type {
   Change,
@@ -13,7 +14,9 @@ export type {
   StoredPart,
 } from "./storage/driver.ts";
 export type { Journal, JournalRequest, JournalSink } from "./storage/journal.ts";
+export { checkNoneRunning, compactMigrated } from "./storage/migration.ts";
 export { openJournal } from "./storage/open-journal.ts";
+export { type Pack, unpackEvents } from "./storage/packs.ts";
 export type {
   EventsOptions,
   FollowOptions,

@@ -6,8 +6,8 @@ import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 
 import { expectOpensWhole } from "../../../test-fixtures/stores/check.ts";
 import { Database } from "../src/database.ts";
 import { openPostgresStore } from "../src/index.ts";
-import { write } from "../src/queries.ts";
 import { MIGRATIONS, migrate } from "../src/schema.ts";
+import { write } from "../src/writes.ts";
 
 const released = new URL("../../../test-fixtures/stores/", import.meta.url);
 

@@ -1,60 +1,55 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { TurnwiseError } from "@turnwise/core";
-import Database from "libsql";
+import { isBusy, storeError } from "./errors.ts";
+import type { Thread } from "./thread.ts";
+import type { Result, Statement, Value } from "./worker.ts";
 
 const BUSY_LIMIT_MS = 60_000;
 const MAX_BUSY_PAUSE_MS = 25;
 
-/** libsql ends the process when it is given a boolean. */
-export type Value = string | number | null;
-
-export function isBusy(error: unknown): boolean {
-  return String((error as { code?: unknown }).code).startsWith("SQLITE_BUSY");
+/** A connection while one task has it. */
+export interface Sql {
+  run(statements: Statement[]): Promise<Result[]>;
+  all<Row extends Value[]>(sql: string, values?: Value[], inflate?: boolean): Promise<Row[]>;
 }
 
-export function storeError(path: string, error: unknown): TurnwiseError {
-  if (error instanceof TurnwiseError) return error;
-  const { code, message } = error as NodeJS.ErrnoException;
-  const cause = `${message}${code?.startsWith("SQLITE") ? ` (${code})` : ""}`;
-  const hint = /^SQLITE_IOERR_(WRITE|SHMSIZE)/.test(code ?? "") ? " The disk may be full." : "";
-  return new TurnwiseError("store_error", `The store at ${path} failed: ${cause}.${hint}`, { cause: error });
+export interface ConnectionOptions {
+  /** What SQLite opens, if that is not just the path. */
+  uri?: string;
+  /** Runs before the first task. */
+  setup?: string;
 }
 
-/** One connection, used by one task at a time, so that a transaction can span `await`s. */
+let opened = 0;
+
+/** A connection on a thread. One task uses it at a time, so that a transaction can span `await`s. */
 export class Connection {
-  readonly #db: Database.Database;
-  readonly #statements = new Map<string, Database.Statement<unknown[]>>();
+  readonly #sql: Sql;
+  #setup: string | undefined;
   #last: Promise<unknown> = Promise.resolve();
   #closed = false;
 
-  constructor(readonly path: string) {
-    this.#db = new Database(path);
+  constructor(
+    thread: Thread,
+    readonly path: string,
+    { uri = path, setup }: ConnectionOptions = {},
+  ) {
+    const connection = opened++;
+    const run: Sql["run"] = (statements) => thread.run({ connection, path: uri, statements });
+    const all = async <Row>(sql: string, values: Value[] = [], inflate = false): Promise<Row[]> =>
+      (await run([{ sql, values, inflate }]))[0] as Row[];
+    this.#sql = { run, all };
+    this.#setup = setup;
   }
 
-  exec(sql: string): void {
-    this.#db.exec(sql);
-  }
-
-  /** Gives the number of rows that changed. */
-  run(sql: string, values: Value[]): number {
-    return this.#prepare(sql).run(values).changes;
-  }
-
-  /** Rows as lists, which libsql builds faster than objects. */
-  all<Row extends Value[]>(sql: string, values: Value[] = []): Row[] {
-    return this.#prepare(sql).all(values) as Row[];
-  }
-
-  first<Row extends Value[]>(sql: string, values: Value[] = []): Row | undefined {
-    return this.#prepare(sql).get(values) as Row | undefined;
-  }
-
-  /** Runs `task` alone. SQLite's own wait for another process would block the event loop, so this one is a timer. */
-  async use<Result>(task: () => Result | Promise<Result>): Promise<Result> {
+  /** Runs `task` alone. SQLite's own wait for another process would hold up the whole thread, so this one is a timer. */
+  async use<Value>(task: (sql: Sql) => Promise<Value>): Promise<Value> {
     for (let pause = 1, waited = 0; ; waited += pause, pause = Math.min(pause * 2, MAX_BUSY_PAUSE_MS)) {
-      const result = this.#last.then(() => {
+      const result = this.#last.then(async () => {
         if (this.#closed) throw new TurnwiseError("store_error", `The store at ${this.path} is closed.`);
-        return task();
+        if (this.#setup !== undefined) await this.#sql.run([{ sql: this.#setup }]);
+        this.#setup = undefined;
+        return task(this.#sql);
       });
       this.#last = result.catch(() => {});
       try {
@@ -66,36 +61,31 @@ export class Connection {
     }
   }
 
-  transaction<Result>(mode: "read" | "write", task: () => Result | Promise<Result>): Promise<Result> {
-    return this.use(async () => {
-      this.exec(mode === "read" ? "BEGIN" : "BEGIN IMMEDIATE");
-      try {
-        const result = await task();
-        this.exec("COMMIT");
-        return result;
-      } catch (error) {
-        // A full disk has rolled back already.
-        if (this.#db.inTransaction) this.exec("ROLLBACK");
-        throw error;
-      }
-    });
+  all<Row extends Value[]>(text: string, values?: Value[], inflate?: boolean): Promise<Row[]> {
+    return this.use((sql) => sql.all<Row>(text, values, inflate));
   }
 
+  async exec(text: string): Promise<void> {
+    await this.use((sql) => sql.run([{ sql: text }]));
+  }
+
+  /** One transaction, in one trip to the thread. One that is not `durable` doesn't wait for the disk. */
+  async write(statements: Statement[], { durable }: { durable: boolean }): Promise<Result[]> {
+    const begin = { sql: `PRAGMA synchronous = ${durable ? "FULL" : "NORMAL"}; BEGIN IMMEDIATE` };
+    return (await this.use((sql) => sql.run([begin, ...statements, { sql: "COMMIT" }]))).slice(1);
+  }
+
+  /** A transaction that `task` begins with its first statement, and that ends with it unless it has committed. */
+  transaction<Value>(task: (sql: Sql) => Promise<Value>): Promise<Value> {
+    return this.use((sql) =>
+      // The thread keeps the order of jobs, so nothing needs to wait for this one.
+      task(sql).finally(() => void sql.run([{ sql: "ROLLBACK" }]).catch(() => {})),
+    );
+  }
+
+  /** Refuses later tasks. The file is closed with the thread. */
   async close(): Promise<void> {
-    await this.use(() => {
-      this.#closed = true;
-      this.#statements.clear();
-      this.#db.close();
-    });
-  }
-
-  #prepare(sql: string): Database.Statement<unknown[]> {
-    let statement = this.#statements.get(sql);
-    if (!statement) {
-      statement = this.#db.prepare<unknown[]>(sql);
-      if (statement.reader) statement.raw();
-      this.#statements.set(sql, statement);
-    }
-    return statement;
+    await this.#last;
+    this.#closed = true;
   }
 }

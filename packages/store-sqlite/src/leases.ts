@@ -3,10 +3,11 @@ import { existsSync, mkdirSync, readdirSync, rmSync, statSync, writeFileSync } f
 import { join } from "node:path";
 import type { Lease } from "@turnwise/core/store";
 import Database from "libsql";
-import { isBusy } from "./connection.ts";
+import { isBusy } from "./errors.ts";
 
 const TOKEN = /^[0-9a-f-]{36}$/;
-const LITTER_AGE_MS = 60_000;
+const STALE_FILE_MS = 60_000;
+const PROBE_MS = 1000;
 
 function removeQuietly(file: string): void {
   try {
@@ -22,6 +23,8 @@ function removeQuietly(file: string): void {
  */
 export class Leases {
   readonly #held = new Map<string, Database.Database | undefined>();
+  readonly #watched = new Map<string, { wakes: Set<() => void>; probe?: Database.Database }>();
+  #timer: NodeJS.Timeout | undefined;
 
   /** With no `folder`, no other process can see the database, and nothing is locked. */
   constructor(private readonly folder: string | undefined) {}
@@ -39,11 +42,7 @@ export class Leases {
     if (!statSync(file, { throwIfNoEntry: false })) return false;
     const probe = new Database(file);
     try {
-      // A read takes a shared lock, so two processes that probe at once don't take each other for the holder.
-      probe.exec("SELECT 1 FROM sqlite_schema");
-    } catch (error) {
-      if (isBusy(error)) return true;
-      throw error;
+      if (isLocked(probe)) return true;
     } finally {
       probe.close();
     }
@@ -51,12 +50,25 @@ export class Leases {
     return false;
   }
 
+  /** Nothing reports the end of another process, so its lock is tried once a second. That takes microseconds. */
+  watch(token: string, wake: () => void): () => void {
+    const watched = this.#watched.get(token) ?? { wakes: new Set() };
+    this.#watched.set(token, watched);
+    watched.wakes.add(wake);
+    if (!this.#held.has(token)) this.#timer ??= setInterval(() => this.#probeAll(), PROBE_MS).unref();
+    return () => {
+      if (!watched.wakes.delete(wake) || watched.wakes.size > 0) return;
+      watched.probe?.close();
+      this.#watched.delete(token);
+    };
+  }
+
   /** Removes the files of dead processes that no session names. A new file may not be locked yet, and is left. */
   sweep(): void {
     if (this.folder === undefined || !existsSync(this.folder)) return;
     for (const token of readdirSync(this.folder)) {
       const stats = statSync(join(this.folder, token), { throwIfNoEntry: false });
-      if (stats && Date.now() - stats.mtimeMs > LITTER_AGE_MS) this.isHeld(token);
+      if (stats && Date.now() - stats.mtimeMs > STALE_FILE_MS) this.isHeld(token);
     }
   }
 
@@ -64,12 +76,39 @@ export class Leases {
     for (const token of this.#held.keys()) this.#release(token);
   }
 
+  #probeAll(): void {
+    const others = [...this.#watched].filter(([token]) => !this.#held.has(token));
+    for (const [token, watched] of others) {
+      try {
+        if (!watched.probe && this.isHeld(token)) watched.probe = new Database(join(this.folder as string, token));
+        if (watched.probe && isLocked(watched.probe)) continue;
+      } catch {
+        // The follower's own check reports the fault.
+      }
+      for (const wake of watched.wakes) wake();
+    }
+    if (others.length > 0) return;
+    clearInterval(this.#timer);
+    this.#timer = undefined;
+  }
+
   #release(token: string): void {
     const db = this.#held.get(token);
     this.#held.delete(token);
-    if (!db || this.folder === undefined) return;
-    db.close();
-    removeQuietly(join(this.folder, token));
+    db?.close();
+    if (db && this.folder !== undefined) removeQuietly(join(this.folder, token));
+    for (const wake of this.#watched.get(token)?.wakes ?? []) wake();
+  }
+}
+
+function isLocked(probe: Database.Database): boolean {
+  try {
+    // A read takes a shared lock, so two processes that probe at once don't take each other for the holder.
+    probe.exec("SELECT 1 FROM sqlite_schema");
+    return false;
+  } catch (error) {
+    if (isBusy(error)) return true;
+    throw error;
   }
 }
 

@@ -3,6 +3,8 @@ import { homedir } from "node:os";
 import { dirname, isAbsolute, join } from "node:path";
 import { TurnwiseError } from "@turnwise/core";
 
+export const IN_MEMORY = ":memory:";
+
 function dataFolder(): string {
   const { LOCALAPPDATA, XDG_DATA_HOME } = process.env;
   if (process.platform === "win32") return LOCALAPPDATA || join(homedir(), "AppData", "Local");
@@ -27,4 +29,15 @@ export function prepareFile(path: string): string {
   if (!statSync(path).isFile())
     throw new TurnwiseError("invalid_argument", `${path} is not a file, as a store must be.`);
   return realpathSync(path);
+}
+
+/** Creates the folder for the small files that go with a database, and gives its path. */
+export function prepareFolder(database: string): string {
+  const folder = `${database}-owners`;
+  try {
+    mkdirSync(folder, { recursive: true, mode: 0o700 });
+  } catch {
+    // A store is read without it.
+  }
+  return folder;
 }

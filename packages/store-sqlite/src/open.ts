@@ -1,13 +1,12 @@
 import { resolve } from "node:path";
-import { type Change, createStore, type Store, type StoreDriver, type StoreOptions } from "@turnwise/core/store";
-import { Connection, storeError } from "./connection.ts";
+import { createStore, type Store, type StoreDriver, type StoreOptions } from "@turnwise/core/store";
+import { Database } from "./database.ts";
+import { openDriver, readOnlyDriver } from "./driver.ts";
+import { isUnwritable, storeError } from "./errors.ts";
 import { Leases } from "./leases.ts";
-import { defaultStorePath, prepareFile } from "./location.ts";
-import { list, reader, remove, write } from "./queries.ts";
-import { migrate } from "./schema.ts";
-import { Watchers } from "./watchers.ts";
-
-const IN_MEMORY = ":memory:";
+import { defaultStorePath, IN_MEMORY, prepareFile, prepareFolder } from "./location.ts";
+import { migrate, prepareReadOnly } from "./schema.ts";
+import { DiskSpace } from "./space.ts";
 
 /** Where a SQLite store is. */
 export interface SqliteStoreOptions extends StoreOptions {
@@ -15,65 +14,61 @@ export interface SqliteStoreOptions extends StoreOptions {
   path?: string;
 }
 
-/** Opens an embedded store. Any number of processes on one machine may have the same file open. */
-export async function openSqliteStore({ path = defaultStorePath(), owner }: SqliteStoreOptions = {}): Promise<Store> {
-  let db: Connection | undefined;
+/**
+ * Opens an embedded store. Any number of processes on one machine may have the same file open. On a disk that is full or
+ * read-only, it opens for reading.
+ */
+export async function openSqliteStore({
+  path = defaultStorePath(),
+  ...options
+}: SqliteStoreOptions = {}): Promise<Store> {
   try {
-    db = new Connection(path === IN_MEMORY ? path : prepareFile(resolve(path)));
-    await migrate(db);
-    const leases = new Leases(path === IN_MEMORY ? undefined : `${db.path}-owners`);
-    leases.sweep();
-    return createStore(sqliteDriver(db, leases), { owner });
+    return createStore(
+      await (path === IN_MEMORY ? openInMemory(options) : openFile(prepareFile(resolve(path)), options)),
+      options,
+    );
   } catch (error) {
-    await db?.close();
     throw storeError(path, error);
   }
 }
 
-function sqliteDriver(db: Connection, leases: Leases): StoreDriver {
-  const watchers = new Watchers(db);
-  let group: { changes: Change[]; written: Promise<boolean[]> } | undefined;
+async function closeOnFailure(db: Database, open: (db: Database) => Promise<StoreDriver>): Promise<StoreDriver> {
+  try {
+    return await open(db);
+  } catch (error) {
+    await db.close();
+    throw error;
+  }
+}
 
-  /** What several sessions write in one tick shares a transaction, and so one wait for the disk. */
-  const startGroup = (): NonNullable<typeof group> => {
-    const changes: Change[] = [];
-    const written = new Promise((resolve) => setImmediate(resolve)).then(() => {
-      group = undefined;
-      return db.transaction("write", () => changes.map((change) => write(db, change)));
+function openInMemory(options: StoreOptions): Promise<StoreDriver> {
+  const leases = new Leases(undefined);
+  return closeOnFailure(new Database(IN_MEMORY), async (db) => {
+    await migrate(db.writer, leases);
+    return openDriver(db, leases, undefined, options);
+  });
+}
+
+async function openFile(path: string, options: StoreOptions): Promise<StoreDriver> {
+  const folder = prepareFolder(path);
+  const leases = new Leases(folder);
+  try {
+    return await closeOnFailure(new Database(path), async (db) => {
+      const space = new DiskSpace(db, folder);
+      await migrate(db.writer, leases).catch(async (error) => {
+        if (!isUnwritable(error)) throw error;
+        await space.free();
+        await migrate(db.writer, leases);
+      });
+      leases.sweep();
+      space.keepReserve();
+      return openDriver(db, leases, { folder, space }, options);
     });
-    return { changes, written };
-  };
-
-  return {
-    contract: 1,
-    list: (query) => db.use(() => list(db, query)),
-    read: (id, use) =>
-      db.transaction("read", () => {
-        const session = reader(db, id);
-        return session && use(session);
-      }),
-    async write(change) {
-      group ??= startGroup();
-      const index = group.changes.push(change) - 1;
-      const written = (await group.written)[index] === true;
-      watchers.wake(change.session.id);
-      return written;
-    },
-    async remove(id, expected) {
-      const removed = await db.transaction("write", () => remove(db, id, expected));
-      watchers.wake(id);
-      return removed;
-    },
-    lease: () => db.use(() => leases.take()),
-    isLeased: (token) => db.use(() => leases.isHeld(token)),
-    watch: (id, wake) => watchers.add(id, wake),
-    async close() {
-      watchers.stop();
-      await group?.written.catch(() => {});
-      // libsql closes the file only when its statements are collected. This leaves all the data in the one file now.
-      await db.use(() => db.exec("PRAGMA wal_checkpoint(TRUNCATE)")).catch(() => {});
-      await db.close();
-      leases.releaseAll();
-    },
-  };
+  } catch (error) {
+    if (!isUnwritable(error)) throw error;
+    return closeOnFailure(new Database(path, true), async (db) => {
+      if (!(await prepareReadOnly(db.writer))) throw error;
+      return readOnlyDriver(db, leases, storeError(path, error));
+    });
+  }
 }

@@ -1,44 +1,122 @@
+import { type FSWatcher, watch, writeFileSync } from "node:fs";
+import { utimes } from "node:fs/promises";
+import { join } from "node:path";
 import type { Connection } from "./connection.ts";
 
+const SIGNAL = "changed";
+/** Signals that come this close together share one look at the database. */
+const CHECK_DELAY_MS = 10;
 const POLL_MS = 25;
 
-/** SQLite tells no one of another process's commit. While anyone watches, this polls a counter in shared memory. */
+type Wake = (id?: string) => void;
+
+/**
+ * SQLite tells no one of another process's commit. So after each, the writer touches a file, which the system reports
+ * to those who watch it, and they read from the table `changes` which sessions it was.
+ */
 export class Watchers {
-  readonly #sessions = new Map<string, { wakes: Set<() => void>; revision?: string }>();
+  /** By session. Those of every session are under `undefined`. */
+  readonly #wakes = new Map<string | undefined, Set<Wake>>();
+  #watcher: FSWatcher | undefined;
   #timer: NodeJS.Timeout | undefined;
-  #dataVersion: number | undefined;
+  #polling = false;
+  #signalling = false;
+  /** SQLite's count of the commits of other connections, and the last change that the watchers have heard of. */
+  #seen = { version: 0, change: 0 };
 
-  constructor(private readonly db: Connection) {}
+  /** With no `folder`, no other process can write the database. */
+  constructor(
+    private readonly db: Connection,
+    private readonly folder: string | undefined,
+  ) {}
 
-  add(id: string, wake: () => void): () => void {
-    const session = this.#sessions.get(id) ?? { wakes: new Set(), revision: "" };
-    this.#sessions.set(id, session);
-    session.wakes.add(wake);
-    // A poll that fails is made good by the next, and a follower's own reads report a lasting fault.
-    this.#timer ??= setInterval(() => this.db.use(() => this.#poll()).catch(() => {}), POLL_MS).unref();
+  async prepare(): Promise<void> {
+    if (this.folder === undefined) return;
+    this.#seen = await this.#latest();
+    try {
+      writeFileSync(join(this.folder, SIGNAL), "", { flag: "a", mode: 0o600 });
+    } catch {
+      // Where not even an empty file can be made, no commit can be.
+    }
+  }
+
+  add(id: string | undefined, wake: Wake): () => void {
+    const wakes = this.#wakes.get(id) ?? new Set();
+    if (this.#wakes.size === 0 && this.folder !== undefined) this.#start(this.folder);
+    this.#wakes.set(id, wakes.add(wake));
     return () => {
-      if (session.wakes.delete(wake) && session.wakes.size === 0) this.#sessions.delete(id);
-      if (this.#sessions.size === 0) this.stop();
+      if (wakes.delete(wake) && wakes.size === 0) this.#wakes.delete(id);
+      if (this.#wakes.size === 0) this.stop();
     };
   }
 
-  wake(id: string): void {
-    for (const wake of this.#sessions.get(id)?.wakes ?? []) wake();
+  /** Tells every process of a change that this one has committed. */
+  announce(id: string): void {
+    this.#wake(id);
+    this.#signal();
   }
 
   stop(): void {
-    clearInterval(this.#timer);
-    this.#timer = undefined;
+    this.#wakes.clear();
+    this.#watcher?.close();
+    clearTimeout(this.#timer);
+    this.#watcher = this.#timer = undefined;
   }
 
-  #poll(): void {
-    const version = this.db.first<[number]>("PRAGMA data_version")?.[0];
-    if (version === this.#dataVersion) return;
-    for (const [id, session] of this.#sessions) {
-      const revision = this.db.first<[string]>("SELECT revision FROM sessions WHERE id = ?", [id])?.[0];
-      if (revision !== session.revision) this.wake(id);
-      session.revision = revision;
+  /** Once for all the sessions of a commit. */
+  #signal(): void {
+    const { folder } = this;
+    if (folder === undefined || this.#signalling) return;
+    this.#signalling = true;
+    setImmediate(() => {
+      this.#signalling = false;
+      const now = new Date();
+      utimes(join(folder, SIGNAL), now, now).catch(() => {});
+    });
+  }
+
+  #wake(id: string): void {
+    for (const key of [id, undefined]) for (const wake of this.#wakes.get(key) ?? []) wake(id);
+  }
+
+  #start(folder: string): void {
+    // The system limits how many files a user may watch.
+    const poll = (): void => {
+      this.#polling = true;
+      this.#checkSoon();
+    };
+    this.#polling = false;
+    try {
+      this.#watcher = watch(folder, { persistent: false }, () => this.#checkSoon()).on("error", poll);
+      this.#checkSoon();
+    } catch {
+      poll();
     }
-    this.#dataVersion = version;
+  }
+
+  #checkSoon(ms = CHECK_DELAY_MS): void {
+    this.#timer ??= setTimeout(async () => {
+      this.#timer = undefined;
+      // A follower's own read reports the fault, or finds what this check missed.
+      await this.#check().catch(() => {
+        for (const wakes of this.#wakes.values()) for (const wake of wakes) wake();
+      });
+      if (this.#polling && this.#wakes.size > 0) this.#checkSoon(POLL_MS);
+    }, ms).unref();
+  }
+
+  async #check(): Promise<void> {
+    const latest = await this.#latest();
+    const seen = this.#seen;
+    this.#seen = latest;
+    if (latest.version === seen.version) return;
+    for (const [id] of await this.db.all<[string]>("SELECT id FROM changes WHERE number > ?", [seen.change]))
+      this.#wake(id);
+  }
+
+  async #latest(): Promise<{ version: number; change: number }> {
+    const sql = "SELECT data_version, (SELECT coalesce(max(number), 0) FROM changes) FROM pragma_data_version";
+    const [[version, change] = [0, 0]] = await this.db.all<[number, number]>(sql);
+    return { version, change };
   }
 }

@@ -3,8 +3,9 @@ import { join } from "node:path";
 import { openJournal } from "@turnwise/core/store";
 import Database from "libsql";
 import { afterEach, expect, test, vi } from "vitest";
-import { Connection } from "../src/connection.ts";
+import { Database as Connections } from "../src/database.ts";
 import { defaultStorePath, openSqliteStore } from "../src/index.ts";
+import { Leases } from "../src/leases.ts";
 import { MIGRATIONS, migrate } from "../src/schema.ts";
 import { all, newFolder, newStore, write } from "./helpers.ts";
 
@@ -76,12 +77,15 @@ test("a session in a newer format is refused", async () => {
 
 test("a migration runs once, however many open the store, and one that fails changes nothing", async () => {
   const path = await filled();
-  const connections = [new Connection(path), new Connection(path)];
+  const connections = [new Connections(path), new Connections(path)];
+  const leases = new Leases(`${path}-owners`);
   const next = [...MIGRATIONS, "ALTER TABLE sessions ADD COLUMN note TEXT"];
-  await expect(migrate(connections[0], [...next, "NONSENSE"])).rejects.toMatchObject({ code: "store_error" });
+  await expect(migrate(connections[0].writer, leases, [...next, "NONSENSE"])).rejects.toMatchObject({
+    code: "store_error",
+  });
   expect(await (await newStore(path)).get("kept")).toMatchObject({ preview: "Hello" });
-  await Promise.all(connections.map((db) => migrate(db, next)));
-  expect(connections[0].all("SELECT id, note, user_version FROM sessions, pragma_user_version")).toEqual([
+  await Promise.all(connections.map((db) => migrate(db.writer, leases, next)));
+  expect(await connections[0].writer.all("SELECT id, note, user_version FROM sessions, pragma_user_version")).toEqual([
     ["kept", null, next.length],
   ]);
   await Promise.all(connections.map((db) => db.close()));

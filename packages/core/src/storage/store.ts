@@ -179,6 +179,6 @@ export interface Store extends AsyncDisposable {
 export interface StoreOptions {
   /** What other processes see as the owner of the sessions that this one runs, such as a server's URL. */
   owner?: string;
-  /** Hears how far the upgrade of a store of an earlier format has got, in sessions. */
+  /** Hears how far the upgrade of a store of an earlier format has got, in events. The last call has `done` at `total`. */
   onMigrate?(progress: { done: number; total: number }): void;
 }

@@ -1,0 +1,140 @@
+import { Compactor, compactMigrated, type SessionCompaction, type StoreOptions } from "@turnwise/core/store";
+import type { Database } from "./database.ts";
+import { isDiskFull } from "./errors.ts";
+import type { DiskSpace } from "./space.ts";
+import type { Result, Statement } from "./worker.ts";
+import { indexParts, replaceWithPack } from "./writes.ts";
+
+/** How many rows or pages one transaction takes on. Commits get their turn in between. */
+const STEP = 128;
+const INDEX_BYTES_PER_STEP = STEP * 1024;
+/** An index of fewer pages is rewritten after a deletion. A larger one sheds deleted entries as it merges its segments. */
+const SMALL_INDEX_PAGES = 256;
+/** How many changes later a deleted session's id is forgotten, by when every watcher has heard of it. */
+const KEPT_CHANGES = 100_000;
+
+/** The work that no commit waits for: packing, indexing, clearing deleted sessions away and shrinking the file. */
+export class Upkeep {
+  readonly compactor = new Compactor((id) => this.#compactionOf(id));
+
+  constructor(
+    private readonly db: Database,
+    private readonly space: DiskSpace | undefined,
+  ) {}
+
+  /** Finishes a migration or a deletion that an earlier opening began. */
+  async resume(onMigrate: StoreOptions["onMigrate"]): Promise<void> {
+    const { writer } = this.db;
+    const unfinished = await writer.all<[string | null, number]>(
+      `SELECT id, coalesce((SELECT max(seq) FROM events WHERE session = number) - (SELECT min(seq) FROM events WHERE session = number) + 1, 0)
+       FROM unfinished LEFT JOIN sessions ON number = session`,
+    );
+    if (unfinished.length === 0) return;
+    const sql = "DELETE FROM unfinished WHERE session = (SELECT number FROM sessions WHERE id = ?)";
+    const finish = (id: string): Promise<unknown> => this.#write([{ sql, values: [id] }]);
+    const migrated = unfinished.filter((row): row is [string, number] => row[0] !== null);
+    await compactMigrated(this.compactor, migrated, finish, onMigrate);
+    await this.#clearDeleted().catch(() => {});
+  }
+
+  /** The session is gone with its own row. If the rest can't be cleared away yet, the next opening or deletion does it. */
+  async remove(id: string, expected: string, onGone: () => void): Promise<boolean> {
+    const statement = { sql: "DELETE FROM sessions WHERE id = ? AND revision = ?", values: [id, expected] };
+    const [removed] = await this.#withRoom(() => this.db.writer.write([statement], { durable: true }));
+    if (removed !== 1) return false;
+    onGone();
+    await this.#clearDeleted().catch(() => {});
+    return true;
+  }
+
+  async close(): Promise<void> {
+    await this.compactor.idle();
+    await this.#shrink().catch(() => {});
+  }
+
+  /** Gives the file's free pages back. */
+  async #shrink(): Promise<void> {
+    for (let free = await this.#freePages(); free > 0; free -= await this.#vacuum());
+  }
+
+  async #freePages(): Promise<number> {
+    return (await this.db.writer.all<[number]>("PRAGMA freelist_count"))[0]?.[0] ?? 0;
+  }
+
+  #vacuum(): Promise<number> {
+    return this.#withRoom(async (step) => {
+      await this.#write([{ sql: `PRAGMA incremental_vacuum(${step * 4})` }]);
+      return step * 4;
+    });
+  }
+
+  async #clearDeleted(): Promise<void> {
+    const { writer } = this.db;
+    const deleted = "SELECT session FROM unfinished WHERE session NOT IN (SELECT number FROM sessions)";
+    for (const [session] of await writer.all<[number]>(deleted)) {
+      const rows = (table: string, key: string, limit: number): Statement => ({
+        sql: `DELETE FROM ${table} WHERE session = ?1 AND ${key} IN (SELECT ${key} FROM ${table} WHERE session = ?1 LIMIT ?2)`,
+        values: [session, limit],
+      });
+      const deleteSome = (step: number): Promise<Result[]> =>
+        this.#write([rows("parts", "key", step), rows("events", "seq", step * 4), rows("runs", "last", step)]);
+      while ((await this.#withRoom(deleteSome)).some((changed) => changed !== 0));
+      await this.#withRoom(() => this.#write([{ sql: "DELETE FROM unfinished WHERE session = ?", values: [session] }]));
+    }
+    await this.#shrink();
+    await this.#write([
+      {
+        sql: `DELETE FROM changes WHERE number < (SELECT max(number) FROM changes) - ${KEPT_CHANGES}`,
+        values: [],
+      },
+      {
+        sql: `INSERT INTO words (words) SELECT 'optimize' WHERE NOT EXISTS (SELECT 1 FROM words_data LIMIT 1 OFFSET ${SMALL_INDEX_PAGES})`,
+        values: [],
+      },
+    ]).catch(() => {});
+    await this.#shrink();
+    if (this.space?.isLow()) await this.db.checkpoint();
+    this.space?.keepReserve();
+  }
+
+  /** On a full disk, makes room and tries again with smaller steps. */
+  async #withRoom<Value>(task: (step: number) => Promise<Value>): Promise<Value> {
+    for (let step = STEP; ; step = Math.floor(step / 4)) {
+      try {
+        return await task(step);
+      } catch (error) {
+        if (!this.space || !isDiskFull(error) || step < 4) throw error;
+        await this.space.free();
+      }
+    }
+  }
+
+  #write(statements: Statement[]): Promise<Result[]> {
+    return this.db.writer.write(statements, { durable: false });
+  }
+
+  async #compactionOf(id: string): Promise<SessionCompaction | undefined> {
+    const { reader } = this.db;
+    const [[session] = []] = await reader.all<[number]>("SELECT number FROM sessions WHERE id = ?", [id]);
+    if (session === undefined) return undefined;
+    // One text crosses between threads much faster than its rows would.
+    const sizes = `SELECT json_group_array(json_array(seq, bytes) ORDER BY seq)
+      FROM (SELECT seq, octet_length(data) AS bytes FROM events WHERE session = ? AND seq > ? ORDER BY seq LIMIT ?)`;
+    const lines =
+      "SELECT group_concat(data, char(10) ORDER BY seq) FROM events WHERE session = ? AND seq BETWEEN ? AND ?";
+    const text = async (sql: string, from: number, to: number): Promise<string | null | undefined> =>
+      (await reader.all<[string | null]>(sql, [session, from, to]))[0]?.[0];
+    return {
+      sizes: async (after, limit) => JSON.parse((await text(sizes, after, limit)) ?? "[]"),
+      lines: async (first, last) => (await text(lines, first, last))?.split("\n") ?? [],
+      replace: async (pack) => {
+        await this.space?.require(pack.data.length);
+        await this.#write(replaceWithPack(session, pack));
+      },
+      index: async () => {
+        await this.space?.require(INDEX_BYTES_PER_STEP);
+        return (await this.#write([indexParts(session, STEP)]))[0] === STEP;
+      },
+    };
+  }
+}
