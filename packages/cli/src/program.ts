@@ -1,5 +1,6 @@
 /** The subcommands and their flags. Each action is loaded when it runs, to keep the start quick. */
 import { Command, CommanderError, InvalidArgumentError, Option } from "commander";
+import { duration } from "./duration.ts";
 import { EXIT, exitCodeOf } from "./exit.ts";
 import { printable } from "./view/text.ts";
 
@@ -110,12 +111,20 @@ function declare(program: Command, rest: string[], done: (code: number) => void)
 
   withStore(withOutput(program.command("import").description("store an agent's own transcripts as sessions")))
     .argument("<path>", "a transcript of Claude Code, Codex, Oh My Pi or pi, or a folder of them")
+    .option("--adapter <package-or-path>", "also use the importers that a third party's adapter exports")
     .option("--dry-run", "only show it")
     .action(async (path, flags) => done(await (await import("./commands/import.ts")).importPath(path, flags)));
 
   withStore(program.command("rm").description("delete stored sessions").argument("<ids...>")).action(
     async (ids, flags) => done(await (await stored()).remove(ids, flags)),
   );
+
+  withStore(program.command("prune").description("delete the stored sessions that have not been used for a time"))
+    .requiredOption("--older-than <age>", "such as 12h, 30d or 8w", duration)
+    .option("--agent <name>", "only this agent's")
+    .option("--dry-run", "only list them")
+    .option("--json", "print their summaries as JSON")
+    .action(async (flags) => done(await (await import("./commands/prune.ts")).prune(flags)));
 
   withWeb(withStore(program.command("serve").description("serve sessions over HTTP, and open the inspector")))
     .argument("[recording]", "a recording to open")

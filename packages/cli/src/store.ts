@@ -28,13 +28,27 @@ export function withExistingStore<Result>(flags: StoreFlags, use: (store: Store)
   return withStore({ store: ":memory:" }, use);
 }
 
+/** A terminal gets one line that is rewritten, and a log a line for each tenth. */
+function migrationProgress(): StoreOptions["onMigrate"] {
+  const { stderr } = process;
+  let shown = -1;
+  return ({ done, total }) => {
+    const percent = done === total ? 100 : Math.floor((100 * done) / total);
+    const step = stderr.isTTY ? percent : Math.floor(percent / 10);
+    if (step === shown) return;
+    shown = step;
+    stderr.write(`turnwise: upgrading the store: ${percent}%${stderr.isTTY && percent < 100 ? "\r" : "\n"}`);
+  };
+}
+
 async function openStore(place: string | undefined, owner: string | undefined): Promise<Store> {
+  const options = { owner, onMigrate: migrationProgress() };
   const scheme = SCHEME.exec(place ?? "")?.[1];
   if (place === undefined || scheme === undefined) {
-    return (await import("@turnwise/store-sqlite")).openSqliteStore({ path: place, owner });
+    return (await import("@turnwise/store-sqlite")).openSqliteStore({ path: place, ...options });
   }
   if (/^postgres(ql)?$/.test(scheme))
-    return (await import("@turnwise/store-postgres")).openPostgresStore({ url: place, owner });
+    return (await import("@turnwise/store-postgres")).openPostgresStore({ url: place, ...options });
   throw new TurnwiseError(
     "invalid_argument",
     `--store takes a file's path or a postgres:// URL, not a ${scheme}:// one.`,

@@ -11,6 +11,7 @@ import {
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { gzipSync } from "node:zlib";
 import { openSession } from "@turnwise/core/node";
 import { defaultStorePath, openSqliteStore } from "@turnwise/store-sqlite";
 import { postgresMissing, startPostgres } from "@turnwise/testkit/stores";
@@ -291,4 +292,49 @@ describe("import", () => {
       expect(await turnwise("import", given)).toEqual({ code: 2, stdout: "", stderr: expect.stringContaining(why) });
     }
   });
+});
+
+test("prune deletes the sessions older than an age, but none that runs, and a dry run only lists them", async () => {
+  vi.useFakeTimers({ toFake: ["Date"], now: Date.now() - 40 * 86_400_000 });
+  onTestFinished(() => void vi.useRealTimers());
+  const old = await start("long ago");
+  await running("busy");
+  vi.useRealTimers();
+  const recent = await start("today");
+  const ids = async (...argv) => (await json(...argv)).map(({ id }) => id).sort();
+
+  expect(await turnwise("prune", "--older-than", "30d", "--dry-run")).toMatchObject({
+    code: 0,
+    stdout: `Would delete ${old}  long ago\n`,
+    stderr: expect.stringContaining("Kept 1 running session"),
+  });
+  expect(await ids("prune", "--older-than", "6w")).toEqual([]);
+  expect(await ids("prune", "--older-than", "30d", "--agent", "other")).toEqual([]);
+  expect(await ids("prune", "--older-than", "30d")).toEqual([old]);
+  expect(await ids("sessions")).toEqual(["busy", recent].sort());
+  for (const age of [[], ["--older-than", "30"], ["--older-than", "-1d"]]) {
+    expect((await turnwise("prune", ...age)).code).toBe(2);
+  }
+});
+
+test("import uses a third party's importer, with its capabilities and its compressed files", async () => {
+  const adapter = ["--adapter", fileURLToPath(new URL("store-importer.mjs", import.meta.url))];
+  const packed = gzipSync('{"diary":"monday"}\n{"said":"It rained."}\n');
+  writeFileSync(join(home, "monday.jsonl.gz"), packed);
+  const snapshot = await json("import", home, ...adapter);
+  expect([snapshot.info.capabilities, replies(snapshot)]).toEqual([["resume", "fork"], ["It rained."]]);
+  expect((await turnwise("sessions", "RAIN")).stdout).toMatch(/\ndiary-monday .*\n {2}It rained\.\n$/);
+
+  writeFileSync(join(home, "torn.jsonl.gz"), packed.subarray(0, 20));
+  expect((await turnwise("import", join(home, "torn.jsonl.gz"), ...adapter)).stderr).toMatch(/Can't read .*torn/);
+  expect((await turnwise("import", home, ...AGENT)).stderr).toContain("exports no importer");
+});
+
+test("a store of the first format is upgraded, with its progress shown once", async () => {
+  const path = join(home, "old.db");
+  cpSync(new URL("../../../test-fixtures/stores/v1/sessions.db", import.meta.url), path);
+  expect((await turnwise("sessions", "--store", path)).stderr).toMatch(
+    /^turnwise: upgrading the store: 0%\n.*100%\n$/s,
+  );
+  expect((await turnwise("sessions", "--store", path)).stderr).toBe("");
 });

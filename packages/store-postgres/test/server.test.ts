@@ -1,44 +1,14 @@
 import { readdirSync, readFileSync } from "node:fs";
-import { openJournal } from "@turnwise/core/store";
-import { type Postgres, postgresMissing, randomEvents, startPostgres } from "@turnwise/testkit/stores";
-import pg from "pg";
-import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
+import { type Postgres, postgresMissing, startPostgres } from "@turnwise/testkit/stores";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { expectOpensWhole } from "../../../test-fixtures/stores/check.ts";
 import { Database } from "../src/database.ts";
 import { openPostgresStore } from "../src/index.ts";
 import { MIGRATIONS, migrate } from "../src/schema.ts";
 import { write } from "../src/writes.ts";
+import { open, own, sql } from "./helpers.ts";
 
 const released = new URL("../../../test-fixtures/stores/", import.meta.url);
-
-async function sql(url, text) {
-  const client = new pg.Client(url);
-  await client.connect();
-  return (await client.query({ text, rowMode: "array" }).finally(() => client.end())).rows;
-}
-
-async function open(options) {
-  const store = await openPostgresStore(options);
-  onTestFinished(() => store.close());
-  return store;
-}
-
-/** A running session. `emit` resolves when its events are committed, or the session has failed. */
-async function own(store) {
-  const [events, owner] = [randomEvents(1), { seen: [], failure: undefined }];
-  const sink = {
-    committed: (batch) => owner.seen.push(...batch),
-    failed: (failure) => Object.assign(owner, { failure }),
-  };
-  const journal = await openJournal(store, { id: "s", agent: "test" }, sink);
-  const emit = (count) => {
-    const goal = owner.seen.length + count;
-    for (let i = 0; i < count; i++) journal.append(events.next().value);
-    return vi.waitUntil(() => owner.failure ?? owner.seen.length === goal, { timeout: 50_000 });
-  };
-  await emit(20);
-  return Object.assign(owner, { emit });
-}
 
 test.each([
   [{ url: "host/database" }, "must start with postgres://"],

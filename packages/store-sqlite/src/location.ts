@@ -30,14 +30,3 @@ export function prepareFile(path: string): string {
     throw new TurnwiseError("invalid_argument", `${path} is not a file, as a store must be.`);
   return realpathSync(path);
 }
-
-/** Creates the folder for the small files that go with a database, and gives its path. */
-export function prepareFolder(database: string): string {
-  const folder = `${database}-owners`;
-  try {
-    mkdirSync(folder, { recursive: true, mode: 0o700 });
-  } catch {
-    // A store is read without it.
-  }
-  return folder;
-}

@@ -1,10 +1,12 @@
+import { mkdir } from "node:fs/promises";
 import { resolve } from "node:path";
+import { TurnwiseError } from "@turnwise/core";
 import { createStore, type Store, type StoreDriver, type StoreOptions } from "@turnwise/core/store";
 import { Database } from "./database.ts";
 import { openDriver, readOnlyDriver } from "./driver.ts";
 import { isUnwritable, storeError } from "./errors.ts";
 import { Leases } from "./leases.ts";
-import { defaultStorePath, IN_MEMORY, prepareFile, prepareFolder } from "./location.ts";
+import { defaultStorePath, IN_MEMORY, prepareFile } from "./location.ts";
 import { migrate, prepareReadOnly } from "./schema.ts";
 import { DiskSpace } from "./space.ts";
 
@@ -50,7 +52,7 @@ function openInMemory(options: StoreOptions): Promise<StoreDriver> {
 }
 
 async function openFile(path: string, options: StoreOptions): Promise<StoreDriver> {
-  const folder = prepareFolder(path);
+  const folder = `${path}-owners`;
   const leases = new Leases(folder);
   try {
     return await closeOnFailure(new Database(path), async (db) => {
@@ -60,6 +62,8 @@ async function openFile(path: string, options: StoreOptions): Promise<StoreDrive
         await space.free();
         await migrate(db.writer, leases);
       });
+      // A store is read without this folder, and whatever needs it says why it can't be made.
+      await mkdir(folder, { recursive: true, mode: 0o700 }).catch(() => {});
       leases.sweep();
       space.keepReserve();
       return openDriver(db, leases, { folder, space }, options);
@@ -68,7 +72,11 @@ async function openFile(path: string, options: StoreOptions): Promise<StoreDrive
     if (!isUnwritable(error)) throw error;
     return closeOnFailure(new Database(path, true), async (db) => {
       if (!(await prepareReadOnly(db.writer))) throw error;
-      return readOnlyDriver(db, leases, storeError(path, error));
+      const why = `its disk is full or can't be written`;
+      const reason = new TurnwiseError("store_error", `The store at ${path} is open only for reading: ${why}.`, {
+        cause: error,
+      });
+      return readOnlyDriver(db, leases, reason);
     });
   }
 }

@@ -56,7 +56,7 @@ export class DiskSpace {
 
   /** Sets the reserve aside, if it is missing and there is room to spare. */
   keepReserve(): void {
-    if (existsSync(this.#reserve) || this.#freeBytes() < 3 * RESERVE_BYTES) return;
+    if (existsSync(this.#reserve) || this.#freeBytes() < RESERVE_BYTES + TRANSACTION_BYTES) return;
     try {
       // Random, since a file system that compresses would keep no room for zeros.
       writeFileSync(this.#reserve, randomBytes(RESERVE_BYTES), { mode: 0o600 });

@@ -2,27 +2,14 @@ import { readdirSync, readFileSync, statSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { openJournal } from "@turnwise/core/store";
 import Database from "libsql";
-import { afterEach, expect, test, vi } from "vitest";
+import { afterEach, expect, onTestFinished, test, vi } from "vitest";
 import { Database as Connections } from "../src/database.ts";
 import { defaultStorePath, openSqliteStore } from "../src/index.ts";
 import { Leases } from "../src/leases.ts";
 import { MIGRATIONS, migrate } from "../src/schema.ts";
-import { all, newFolder, newStore, write } from "./helpers.ts";
+import { all, newFolder, newStore, said, write } from "./helpers.ts";
 
 const SINK = { committed() {}, failed() {} };
-
-function said(text, count = 1) {
-  const where = { threadId: "root", turnId: "turn" };
-  const info = { agent: "test", cwd: "/project", capabilities: [], configOptions: [], slashCommands: [] };
-  const items = Array.from({ length: count }, (_, i) => ({ id: `${i}`, kind: "user", status: "completed", text }));
-  return [
-    { type: "session.opened", info },
-    { type: "turn.started", ...where, origin: "user" },
-    ...items.map((item) => ({ type: "item.started", ...where, itemId: item.id, item })),
-    { type: "turn.ended", ...where, status: "completed" },
-    { type: "session.closed" },
-  ];
-}
 
 function exec(path, sql) {
   const db = new Database(path);
@@ -135,4 +122,51 @@ test.skipIf(process.platform === "win32")("an owner is seen by a process that na
   symlinkSync(path, link);
   await openJournal(await newStore(path), { id: "kept", reopen: "kept", agent: "test" }, SINK);
   await expect((await newStore(link)).delete("kept")).rejects.toMatchObject({ code: "conflict" });
+});
+
+test("a streamed reply takes under four times its text, and a fork shares its deltas", async () => {
+  const path = await filled();
+  const empty = statSync(path).size;
+  const text = readFileSync(new URL("../../../docs/storage.md", import.meta.url), "utf8");
+  const [opened, started, { item, ...on }, ...ending] = said("");
+  const deltas = text
+    .match(/.{1,4}/gs)
+    .map((text, i) => ({ ...on, type: "item.delta", field: "text", text, at: 1e12 + i * 20 }));
+  const sizeAfter = async (request, events) => {
+    const store = await openSqliteStore({ path });
+    await write(store, request, events);
+    await store.close();
+    const db = new Database(path);
+    const [packed] = db.prepare("SELECT sum(length(data)) FROM packs").raw().get();
+    db.close();
+    return { file: statSync(path).size - empty, packed };
+  };
+  const original = await sizeAfter({ id: "s" }, [opened, started, { ...on, item }, ...deltas, ...ending]);
+  expect(original.file).toBeLessThan(text.length * 4);
+  const forked = await sizeAfter({ id: "copy", reopen: "s", fork: true }, [opened, ending[1]]);
+  expect(forked.packed).toBeLessThan(original.packed + 1000);
+
+  const store = await newStore(path);
+  await Promise.all([store.delete("s"), store.delete("copy")]);
+  await store.close();
+  expect(statSync(path).size).toBeLessThanOrEqual(empty + 8192);
+});
+
+test("the followers of idle sessions read nothing while they wait", async () => {
+  const path = await filled();
+  const [store, other] = [await newStore(path), await newStore(path)];
+  const journal = await openJournal(store, { id: "kept", reopen: "kept", agent: "test" }, SINK);
+  const watching = vi.spyOn(other.driver, "watchLease");
+  const reads = vi.spyOn(other.driver, "read");
+  vi.useFakeTimers({ toFake: ["setTimeout", "setInterval"] });
+  onTestFinished(() => void vi.useRealTimers());
+  const following = all(other.follow("kept"));
+  await vi.waitUntil(() => watching.mock.calls.length > 0, { timeout: 30_000 });
+  const before = reads.mock.calls.length;
+  await vi.advanceTimersByTimeAsync(60_000);
+  // One change from before the follower began may still wake it.
+  expect(reads.mock.calls.length - before).toBeLessThanOrEqual(1);
+  vi.useRealTimers();
+  await Promise.all([journal.close(), other.close()]);
+  expect(await following).toHaveLength(5);
 });

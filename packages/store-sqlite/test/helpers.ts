@@ -1,7 +1,6 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { openJournal } from "@turnwise/core/store";
 import { onTestFinished } from "vitest";
 import { openSqliteStore } from "../src/index.ts";
 
@@ -23,16 +22,4 @@ export async function all(values) {
   return found;
 }
 
-/** Writes events as a session's owner would, numbering them on from what is stored. */
-export async function write(store, request, events) {
-  const failures = [];
-  const journal = await openJournal(
-    store,
-    { agent: "test", ...request },
-    { committed() {}, failed: (e) => failures.push(e) },
-  );
-  let seq = journal.previous?.seq ?? 0;
-  for (const event of events) journal.append({ at: 0, ...event, seq: ++seq });
-  await journal.close();
-  if (failures.length > 0) throw new Error(failures[0].message);
-}
+export { said, write } from "./events.ts";

@@ -3,6 +3,7 @@ import { createRequire } from "node:module";
 import { resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { type Adapter, TurnwiseError } from "@turnwise/core";
+import type { Importer } from "@turnwise/core/adapter";
 import { resolve as resolveModule } from "import-meta-resolve";
 
 type Module = Record<string, unknown>;
@@ -30,6 +31,29 @@ function mainExport(module: Module): unknown {
   return main ?? (candidates.length === 1 ? candidates[0] : undefined);
 }
 
+function isImporter(value: unknown): value is Importer {
+  const { identify, read } = (value ?? {}) as Partial<Importer>;
+  return typeof identify === "function" && typeof read === "function";
+}
+
+function loadError(specifier: string, cause: unknown): TurnwiseError {
+  const why = cause instanceof Error ? cause.message : String(cause);
+  return new TurnwiseError("invalid_argument", `Can't load the adapter ${specifier}: ${why}`, { cause });
+}
+
+/** Loads every importer that a module exports. */
+export async function loadImporters(specifier: string): Promise<Importer[]> {
+  let module: Module;
+  try {
+    module = await import(locate(specifier));
+  } catch (cause) {
+    throw loadError(specifier, cause);
+  }
+  const importers = new Set([...Object.values(module), ...Object.values(module.default ?? {})].filter(isImporter));
+  if (importers.size > 0) return [...importers];
+  throw new TurnwiseError("invalid_argument", `${specifier} exports no importer, so it can't read transcripts.`);
+}
+
 /** Loads the adapter that a module exports, or that its exported function makes from `options`. */
 export async function loadAdapter(specifier: string, options: Record<string, unknown> = {}): Promise<Adapter> {
   let adapter: unknown;
@@ -37,8 +61,7 @@ export async function loadAdapter(specifier: string, options: Record<string, unk
     const exported = mainExport(await import(locate(specifier)));
     adapter = typeof exported === "function" ? await exported(options) : exported;
   } catch (cause) {
-    const why = cause instanceof Error ? cause.message : String(cause);
-    throw new TurnwiseError("invalid_argument", `Can't load the adapter ${specifier}: ${why}`, { cause });
+    throw loadError(specifier, cause);
   }
   if (isAdapter(adapter)) return adapter;
   const message = `${specifier} has no adapter as its default export, nor a function that returns one.`;

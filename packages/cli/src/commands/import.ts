@@ -6,8 +6,10 @@ import { claudeImporter } from "@turnwise/adapter-claude";
 import { codexImporter } from "@turnwise/adapter-codex";
 import { ompImporter, piImporter } from "@turnwise/adapter-omp";
 import { TurnwiseError } from "@turnwise/core";
+import type { Importer } from "@turnwise/core/adapter";
 import { readTranscript } from "@turnwise/core/node";
 import { type ImportResult, importTranscript, type Store } from "@turnwise/core/store";
+import { loadImporters } from "../agents/third-party.ts";
 import { EXIT } from "../exit.ts";
 import type { OutputFlags, StoreFlags } from "../flags.ts";
 import { abortable } from "../signals.ts";
@@ -17,7 +19,12 @@ import { count, oneLine } from "../view/text.ts";
 
 const IMPORTERS = [claudeImporter, codexImporter, ompImporter, piImporter];
 
-type ImportFlags = StoreFlags & OutputFlags & { dryRun?: boolean };
+type ImportFlags = StoreFlags & OutputFlags & { dryRun?: boolean; adapter?: string };
+
+/** A third party's come first, since a fork of an agent may write files that look like the original's. */
+async function importersOf({ adapter }: ImportFlags): Promise<Importer[]> {
+  return adapter === undefined ? IMPORTERS : [...(await loadImporters(adapter)), ...IMPORTERS];
+}
 
 /** A dry run doesn't look at the store, so it can't tell what would be new. */
 function outcomeOf(result: ImportResult, { dryRun }: ImportFlags): string {
@@ -52,8 +59,9 @@ async function store(into: Store, path: string, flags: ImportFlags, isFolder: bo
   const { stderr } = process;
   const progress = (text: string): unknown =>
     stderr.isTTY && stderr.write(`\r\x1b[K${oneLine(text, (stderr.columns || 80) - 1)}`);
+  const importers = await importersOf(flags);
   const results = await abortable((signal) =>
-    importTranscript(into, IMPORTERS, path, {
+    importTranscript(into, importers, path, {
       signal,
       onProgress({ done, total, path: file, result }) {
         progress(result ? "" : `${done + 1} of ${total}: ${file}`);
@@ -88,6 +96,6 @@ export async function importPath(path: string, flags: ImportFlags): Promise<numb
   const isFolder = (await stat(path).catch(() => undefined))?.isDirectory() === true;
   if (!flags.dryRun) return withStore(flags, (into) => store(into, path, flags, isFolder));
   if (isFolder) return tryFolder(path, flags);
-  printFinal(await readTranscript(IMPORTERS, path, { onEvent: eventPrinter(flags) }), flags);
+  printFinal(await readTranscript(await importersOf(flags), path, { onEvent: eventPrinter(flags) }), flags);
   return EXIT.success;
 }

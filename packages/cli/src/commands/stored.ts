@@ -19,6 +19,17 @@ function rowOf({ id, agent, updatedAt, turns, status, idle, error, title, previe
     .concat(oneLine(title ?? preview ?? "", 60));
 }
 
+/** What a search found stands below a session's row, unless the row shows it. */
+function sessionTable(sessions: SessionSummary[]): string {
+  const header = ["ID", "AGENT", "UPDATED", "TURNS", "STATE", "TITLE"];
+  const lines = table([header, ...sessions.map(rowOf)]).split(/(?<=\n)/);
+  const withSnippet = (line: string, index: number): string => {
+    const snippet = oneLine(sessions[index - 1]?.snippet ?? "");
+    return line.includes(snippet) ? line : `${line}  ${snippet}\n`;
+  };
+  return lines.map(withSnippet).join("");
+}
+
 export function sessions(
   words: string[],
   flags: StoreFlags & { agent?: string; limit: number; json?: boolean },
@@ -29,8 +40,7 @@ export function sessions(
     for await (const session of listAll(store, query)) if (found.push(session) > flags.limit) break;
     const shown = found.slice(0, flags.limit);
     if (flags.json) process.stdout.write(jsonLine(shown));
-    else if (shown.length > 0)
-      process.stdout.write(table([["ID", "AGENT", "UPDATED", "TURNS", "STATE", "TITLE"], ...shown.map(rowOf)]));
+    else if (shown.length > 0) process.stdout.write(sessionTable(shown));
     else
       process.stderr.write(
         query.search || query.agent ? "No session matches.\n" : "No sessions yet. `run` and `import` store some.\n",

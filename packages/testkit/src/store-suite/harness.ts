@@ -1,6 +1,14 @@
 import assert from "node:assert/strict";
 import { type Failure, type Item, ROOT_THREAD, type SessionEvent, SessionState } from "@turnwise/core";
-import { type Journal, type JournalRequest, openJournal, type Store, type StoreOptions } from "@turnwise/core/store";
+import {
+  createStore,
+  type Journal,
+  type JournalRequest,
+  openJournal,
+  type Store,
+  type StoreDriver,
+  type StoreOptions,
+} from "@turnwise/core/store";
 
 /** Opens one and the same database each time, as separate processes would. It starts empty. */
 export type OpenStore = (options?: StoreOptions) => Promise<Store>;
@@ -118,6 +126,15 @@ export function heard(store: Store, id: string, holds: () => Promise<boolean>): 
       }, reject);
     });
   });
+}
+
+/** A store on the same driver, which may be an instance of a class, with some of its members replaced. */
+export function withDriver({ driver }: Store, replaced: Partial<StoreDriver>): Store {
+  const get = (_: object, name: string | symbol): unknown => {
+    const member = Reflect.get(name in replaced ? replaced : driver, name);
+    return typeof member === "function" ? member.bind(driver) : member;
+  };
+  return createStore(new Proxy({}, { get }) as StoreDriver);
 }
 
 export function take<Value>(values: Iterator<Value, never>, count: number): Value[] {

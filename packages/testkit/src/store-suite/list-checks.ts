@@ -116,6 +116,8 @@ export const listChecks: Checks = {
     const snippetOf = async (search?: string): Promise<string | undefined> =>
       (await store.list({ search })).sessions[0]?.snippet;
     assert.deepEqual([await snippetOf("ledger"), await snippetOf()], ["The Ledger", undefined]);
+    // A driver with no index need not say which message it found.
+    if (!store.driver.search) return;
     assert.match((await snippetOf("needle")) ?? "", /^…[İ ]{20,40}find the Needle in hay/);
   },
 

@@ -1,6 +1,5 @@
 import assert from "node:assert/strict";
-import { createStore } from "@turnwise/core/store";
-import { all, type Checks, command, fold, IN_TURN, Owner, opened, output, said, take } from "./harness.ts";
+import { all, type Checks, command, fold, IN_TURN, Owner, opened, output, said, take, withDriver } from "./harness.ts";
 import { randomEvents } from "./random-events.ts";
 
 export const logChecks: Checks = {
@@ -15,6 +14,20 @@ export const logChecks: Checks = {
       }
       assert.deepEqual(await all(other.events(`s${seed}`)), owner.seen);
     }
+  },
+
+  async "gives the same events from any seq once a long session has closed"(open) {
+    const store = await open();
+    const owner = await Owner.open(store, "s");
+    const source = randomEvents(5);
+    for (const count of [3, 900, 1, 40, 700, ...Array(25).fill(40)]) await owner.emit(take(source, count));
+    await owner.close();
+    await store.close();
+    const later = await open();
+    for (const after of [0, 2, 3, 902, 903, 944, 2000, owner.seen.length - 1]) {
+      assert.equal(JSON.stringify(await all(later.events("s", { after }))), JSON.stringify(owner.seen.slice(after)));
+    }
+    assert.deepEqual(await later.snapshot("s"), owner.state.snapshot());
   },
 
   async "keeps NULs and lone surrogates, in text and in ids"(open) {
@@ -32,12 +45,11 @@ export const logChecks: Checks = {
   },
 
   async "commits a burst as a group, and tells of it only afterwards"(open) {
-    const { driver } = await open();
+    const plain = await open();
     let [writes, durable] = [0, 0];
-    const store = createStore({
-      ...driver,
+    const store = withDriver(plain, {
       async write(change) {
-        const written = await driver.write(change);
+        const written = await plain.driver.write(change);
         writes++;
         durable += change.events.length;
         return written;

@@ -1,6 +1,5 @@
 import assert from "node:assert/strict";
 import type { SessionEvent } from "@turnwise/core";
-import { createStore } from "@turnwise/core/store";
 import {
   all,
   type Checks,
@@ -14,6 +13,7 @@ import {
   started,
   take,
   type Unstamped,
+  withDriver,
 } from "./harness.ts";
 import { randomEvents } from "./random-events.ts";
 
@@ -121,7 +121,7 @@ export const ownerChecks: Checks = {
   async "fences off a former owner that wakes up"(open) {
     const [store, other] = [await open(), await open()];
     const former = await Owner.begin(store, "s");
-    const impatient = createStore({ ...other.driver, isLeased: async () => false });
+    const impatient = withDriver(other, { isLeased: async () => false });
     const owner = await Owner.open(impatient, "s", { reopen: "s" });
     await owner.emit(opened());
     await former.emit(said("a", "too late"));
