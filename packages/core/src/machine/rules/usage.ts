@@ -24,9 +24,12 @@ export function countUsage({ turns }: Parts, current: TurnRecord, { id, usage, m
   if (!changed) return;
   const own = turn.detail.model ?? model;
   const spender = model ?? own;
-  if (own !== undefined && spender !== own && earlier) turn.usageByModel ??= new Map([[own, earlier]]);
-  else if (spender !== own) turn.usageByModel ??= new Map();
-  if (spender !== undefined) turn.usageByModel?.set(spender, sumUsage([turn.usageByModel.get(spender), growth]));
-  const usageByModel = turn.usageByModel && Object.fromEntries(turn.usageByModel);
+  if (own !== undefined && spender !== undefined) {
+    // Kept from the first call on, since a turn's own model can change.
+    turn.usageByModel ??= new Map(earlier ? [[own, earlier]] : []);
+    turn.usageByModel.set(spender, sumUsage([turn.usageByModel.get(spender), growth]));
+  }
+  const byModel = turn.usageByModel;
+  const usageByModel = byModel && (byModel.size > 1 || spender !== own) ? Object.fromEntries(byModel) : undefined;
   turns.patch(turn, { usage: sumUsage([earlier, growth]), usageByModel, model: own });
 }
