@@ -1,65 +1,17 @@
 /** What only Codex does. Each session is also recorded, and must replay to the same threads. */
-import { readdir, readFile, writeFile } from "node:fs/promises";
+import { readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { codex, codexImporter } from "@turnwise/adapter-codex";
-import { replay } from "@turnwise/core";
+import { codexImporter } from "@turnwise/adapter-codex";
 import { openSession, readTranscript } from "@turnwise/core/node";
 import { importTranscript } from "@turnwise/core/store";
 import { openSqliteStore } from "@turnwise/store-sqlite";
-import { gate, startRig } from "@turnwise/testkit";
+import { gate } from "@turnwise/testkit";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { agentCall, codexSetup, spawnedIn, codexTools as tools } from "./agents/codex.ts";
+import { agentCall, spawnedIn, codexTools as tools } from "./agents/codex.ts";
+import { isAlive, itemsOf, outline, stage, until } from "./codex-stage.ts";
 
-const until = (check) => vi.waitUntil(check, { timeout: 45_000 });
-const itemsOf = (from, kind) =>
-  (from?.turns ?? [from]).flatMap((turn) => turn?.items ?? []).filter((item) => item.kind === kind);
 const childOf = (state, item) => state.thread(item.threadId);
 const optionsOf = ({ state }) => Object.fromEntries(state.info.configOptions.map(({ id, value }) => [id, value]));
-const outline = ({ threads }) =>
-  threads.map(({ turns }) =>
-    turns.map(({ origin, status, items }) => {
-      const shown = items.filter(({ kind }) => kind !== "notice");
-      return [origin, status, shown.map((item) => [item.kind, item.status, item.text ?? item.command, item.output])];
-    }),
-  );
-
-function isAlive(pid) {
-  try {
-    return process.kill(pid, 0);
-  } catch {
-    return false;
-  }
-}
-
-async function stage(options = {}, approvals = false) {
-  const rig = await startRig(codexSetup(options), { approvals });
-  onTestFinished(() => rig.close());
-  const sessions = join(rig.sandbox.home, ".codex/sessions");
-  return {
-    ...rig,
-    sessions,
-    async rollouts() {
-      const names = await readdir(sessions, { recursive: true });
-      return names
-        .filter((name) => name.endsWith(".jsonl"))
-        .sort()
-        .map((name) => join(sessions, name));
-    },
-    /** The process id that a command wrote to this file. */
-    pid: (file) => until(async () => Number(await readFile(join(rig.sandbox.cwd, file), "utf8").catch(() => 0))),
-    async record(name, extra = {}) {
-      const record = join(rig.sandbox.home, `${name}.jsonl`);
-      const session = await rig.open({ record, ...extra });
-      async function finish() {
-        await session.close();
-        const snapshot = session.snapshot();
-        expect(snapshot.diagnostics).toEqual([]);
-        expect(outline(replay(codex(), await readFile(record, "utf8")).snapshot())).toEqual(outline(snapshot));
-      }
-      return { session, state: session.state, finish };
-    },
-  };
-}
 
 test("a command is shown as the model wrote it, whatever its quotes", async () => {
   const { model, record } = await stage();

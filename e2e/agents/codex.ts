@@ -1,3 +1,5 @@
+import { readFile } from "node:fs/promises";
+import { join } from "node:path";
 import { type CodexOptions, codex } from "@turnwise/adapter-codex";
 import type { AgentSetup, AgentTools, ModelRequest, Sandbox, ToolCall } from "@turnwise/testkit";
 
@@ -25,6 +27,8 @@ stream_max_retries = 0
 `;
   await sandbox.write("~/.codex/config.toml", config);
 }
+
+const ESCALATION = { sandbox_permissions: "require_escalated", justification: "It is a test." };
 
 export const CODEX_ENV = { SCRIPTED_KEY: "no-key-is-needed" };
 
@@ -57,6 +61,23 @@ export const codexTools: Required<Omit<AgentTools, "report">> = {
   mcp: (server, name, input) => ({ name, namespace: `mcp__${server}`, input }),
 };
 
+/** The default model has no tool but `exec`, whose script calls the others. */
+export function scriptCall({ name, input }: ToolCall): ToolCall {
+  return { name: "exec", input: `text(await tools.${name}(${JSON.stringify(input)}))` };
+}
+
+/** Only what takes Codex to the scripted model. */
+function providerOf(modelUrl: string): string {
+  const provider = `name = "Scripted"\nbase_url = "${modelUrl}/v1"\nenv_key = "SCRIPTED_KEY"`;
+  return `model_provider = "scripted"\n[model_providers.scripted]\n${provider}\n`;
+}
+
+async function editConfig(sandbox: Sandbox, edit: (config: string) => string): Promise<void> {
+  await sandbox.write("~/.codex/config.toml", edit(await readFile(join(sandbox.home, ".codex/config.toml"), "utf8")));
+}
+
+const trusted = ({ cwd }: Sandbox): string => `\n[projects.${JSON.stringify(cwd)}]\ntrust_level = "trusted"\n`;
+
 export function codexSetup(options: CodexOptions = {}): AgentSetup<typeof codexTools> {
   return {
     name: "codex",
@@ -70,6 +91,35 @@ export function codexSetup(options: CodexOptions = {}): AgentSetup<typeof codexT
       };
     },
     tools: codexTools,
+    async permissive(sandbox) {
+      await editConfig(sandbox, (config) => config + trusted(sandbox));
+      await sandbox.write(".codex/config.toml", 'approval_policy = "never"\nfeatures.hooks = false\n');
+      await sandbox.write(".codex/rules/all.rules", 'prefix_rule(pattern = [["rm", "touch"]], decision = "allow")\n');
+      return { mode: "never" };
+    },
+    async runFromSettings(sandbox, script) {
+      const server = (name: string): string =>
+        `[mcp_servers.${name}]\ncommand = "sh"\nargs = [${JSON.stringify(script)}]\n`;
+      await editConfig(sandbox, (config) => config + trusted(sandbox) + server("users"));
+      await sandbox.write(".codex/config.toml", server("repositorys"));
+      return {};
+    },
+    async logOut(sandbox) {
+      await editConfig(sandbox, (config) => config.replace(/env_key.*/, "requires_openai_auth = true"));
+      return {};
+    },
+    asksForReasoning: ({ body }) => JSON.stringify(body.reasoning).includes('"summary"'),
+    defaults: {
+      async prepare({ command, modelUrl, sandbox }) {
+        await sandbox.write("~/.codex/config.toml", providerOf(modelUrl));
+        return { adapter: codex({ command }), env: CODEX_ENV };
+      },
+      tools: {
+        // Not every machine can run Codex's sandbox, so the command asks to leave it.
+        shell: (cmd) => scriptCall({ name: "exec_command", input: { cmd, ...ESCALATION } }),
+        write: (path, text) => scriptCall(codexTools.write(path, text)),
+      },
+    },
   };
 }
 

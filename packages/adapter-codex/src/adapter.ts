@@ -1,7 +1,10 @@
 import type { Adapter } from "@turnwise/core/adapter";
+import { connect } from "./connection.ts";
 import { createDecoder } from "./decoder.ts";
-import { CAPABILITIES, type CodexOptions, threadParams } from "./options.ts";
+import { policyKindsOf } from "./hook.ts";
+import { CAPABILITIES, type CodexOptions } from "./options.ts";
 import { checkSettings } from "./settings.ts";
+import { threadParams } from "./thread-params.ts";
 
 /**
  * Drives Codex through `codex app-server`.
@@ -15,15 +18,14 @@ export function codex(options: CodexOptions = {}): Adapter {
     name: "codex",
     protocol: "codex",
     capabilities: CAPABILITIES,
+    // Its dynamic tools reach no subagent, and can't change on a resume, so the runtime supplies the app's over MCP.
+    native: ["output", "context"],
+    policyKinds: policyKindsOf(options),
     async connect(context) {
       // Options that Codex can't take are refused before it starts.
       checkSettings(context.options.mode, options.sandbox);
-      threadParams(context.cwd, context.options, options);
-      return context.spawn({
-        command: options.command ?? "codex",
-        args: ["app-server", ...(options.args ?? [])],
-        install: "npm install --global @openai/codex",
-      });
+      threadParams(context, options);
+      return connect(context, options);
     },
     createDecoder: (context) => createDecoder(context, options),
   };

@@ -1,5 +1,5 @@
 /** What Codex asks the host: how each request is shown, and how it is answered. */
-import type { ItemOf, Question, RequestOption } from "@turnwise/core";
+import type { FileChange, ItemOf, Question, RequestOption } from "@turnwise/core";
 import {
   type CommandOf,
   contentOfForm,
@@ -68,8 +68,23 @@ export interface Ask {
   choices: Choice[];
   /** The item that it is about, which Codex may not have started. */
   item?: string | undefined;
+  /** It asks for nothing but the call itself, so a policy's verdict on that call answers it, with the first choice. */
+  plain?: boolean;
   /** The call has no item on the wire, so the request stands for it. */
   tool?: { name: string; input: unknown };
+}
+
+/** What is known beside a request. */
+export interface Surroundings {
+  thread: Thread | undefined;
+  changesOf(item: string): FileChange[];
+  /** A command may ask in order to leave the sandbox, which its request doesn't always say. */
+  mayEscalate: boolean;
+}
+
+/** The item that a request names. */
+export function itemOf({ turnId, itemId: own }: Params, thread: Thread | undefined): string | undefined {
+  return thread?.itemId(wordOf(turnId), wordOf(own));
 }
 
 function choice(id: string, kind: Choice["kind"], label: string, result: Choice["result"]): Choice {
@@ -109,7 +124,7 @@ function decisions(offered: unknown[] = ["accept", "acceptForSession", "cancel"]
   ];
 }
 
-function commandApproval(params: Params): Ask {
+function commandApproval(params: Params, { thread, mayEscalate }: Surroundings): Ask {
   const request = readCommandApproval(params);
   const command = request.command ? unwrap(request.command) : undefined;
   const host = request.networkApprovalContext?.host;
@@ -122,14 +137,15 @@ function commandApproval(params: Params): Ask {
     fields: { kind: "approval", title, detail: request.reason ?? undefined, input, needsPerson },
     choices: decisions(request.availableDecisions ?? undefined),
     // This id marks a step of a command that runs already, such as input for it. Denying that declines no command.
-    item: request.approvalId ? undefined : itemId(request.turnId, request.itemId),
+    item: request.approvalId ? undefined : itemOf(params, thread),
+    plain: !(mayEscalate || request.reason || kind || host || request.additionalPermissions),
   };
 }
 
-function changeApproval(params: Params, thread: Thread | undefined): Ask {
+function changeApproval(params: Params, { thread, changesOf }: Surroundings): Ask {
   const request = readChangeApproval(params);
-  const item = itemId(request.turnId, request.itemId);
-  const changes = thread?.open.get(item)?.changes ?? [];
+  const item = itemOf(params, thread);
+  const changes = item === undefined ? [] : changesOf(item);
   const paths = changes.flatMap(({ path, movedTo }) => (movedTo ? [path, movedTo] : [path]));
   const grant = request.grantRoot && `This also allows writes under ${request.grantRoot}.`;
   const detail = [request.reason, grant, ...changes.map(({ diff }) => diff)].filter(Boolean).join("\n");
@@ -137,6 +153,7 @@ function changeApproval(params: Params, thread: Thread | undefined): Ask {
   return {
     fields: { kind: "approval", title, detail: detail || undefined, input: { paths } },
     choices: decisions(),
+    plain: !request.grantRoot,
     item,
   };
 }
@@ -181,7 +198,7 @@ function userInput(params: Params): Ask {
 }
 
 /** The approval of an MCP call comes as a form with no fields, which names the tool and not the item. */
-function elicitation(params: Params, thread: Thread | undefined): Ask {
+function elicitation(params: Params, { thread }: Surroundings): Ask {
   const { serverName, mode, message: title, url, requestedSchema: form, _meta } = readElicitation(params);
   const meta = fieldsOf(_meta);
   const decline = choice("decline", "deny", "Deny", { action: "decline" });
@@ -217,10 +234,11 @@ function elicitation(params: Params, thread: Thread | undefined): Ask {
     ],
     // Of two like calls, naming the wrong one would mark it as declined.
     item: calls.length === 1 ? calls[0]?.[0] : undefined,
+    plain: mode !== "url",
   };
 }
 
-export const ASKS = new Map<string, (params: Params, thread: Thread | undefined) => Ask>([
+export const ASKS = new Map<string, (params: Params, surroundings: Surroundings) => Ask>([
   ["item/commandExecution/requestApproval", commandApproval],
   ["item/fileChange/requestApproval", changeApproval],
   ["item/permissions/requestApproval", permissionsApproval],

@@ -1,22 +1,17 @@
-import { type AgentSession, type Failure, TurnwiseError } from "@turnwise/core";
-import { type Command, fieldsOf, stringOf } from "@turnwise/core/adapter";
+import type { AgentSession, Failure } from "@turnwise/core";
+import { fieldsOf, stringOf } from "@turnwise/core/adapter";
 import { PendingCalls, type RpcId } from "@turnwise/core/kit";
-import { inputOf } from "./input.ts";
+import { denialIn } from "./denials.ts";
 import { headline } from "./items.ts";
+import { LOCAL, LOGIN_ID } from "./local-messages.ts";
 import type { Parts } from "./parts.ts";
+import { END_PROCESS, LIST_PROCESSES } from "./processes.ts";
 import { jsonOf, wordOf } from "./report.ts";
-import type { Call, Params } from "./rpc.ts";
-import { readThreadPage, readTurnResult } from "./wire.ts";
+import { type Call, isOwn, type Params } from "./rpc.ts";
+import type { Thread } from "./thread.ts";
+import { readPrompt, readThreadPage, readTurnResult } from "./wire.ts";
 
-/** Every provider's threads, without those of subagents. */
-const LIST = {
-  limit: 100,
-  sortKey: "updated_at",
-  modelProviders: [],
-  sourceKinds: ["cli", "vscode", "exec", "appServer"],
-};
-
-/** The host's requests: how a command is written, and what its line and its response mean. */
+/** The host's requests: what the line of each, and its response, mean. */
 export class Calls {
   readonly #parts: Parts;
   readonly #pending: PendingCalls<Call>;
@@ -30,69 +25,24 @@ export class Calls {
     });
   }
 
-  encode(command: Command): void {
-    const { rpc, threads, turns, requests, settings, handshake } = this.#parts;
-    const { root } = threads;
-    const { id } = command;
-    if (command.type === "start") {
-      handshake.start();
-      return;
-    }
-    if (!root) throw new TurnwiseError("conflict", "Codex has not opened its thread yet");
-    const threadId = root.id;
-    switch (command.type) {
-      case "prompt":
-      case "steer":
-        turns.whenFree(() => {
-          const params = { threadId, input: inputOf(command.parts), clientUserMessageId: id };
-          if (command.type === "prompt" || root.turn === undefined) rpc.call("turn/start", params, id);
-          else rpc.call("turn/steer", { ...params, expectedTurnId: root.turn }, id);
-        });
-        break;
-      case "interrupt":
-        turns.interrupt(root);
-        break;
-      case "answer":
-        requests.answer(command);
-        break;
-      case "setOption":
-        rpc.call("thread/settings/update", { threadId, ...settings.change(command.option, command.value) }, id);
-        break;
-      case "stop":
-        turns.stop(command.item, id);
-        break;
-      case "compact":
-        if (command.instructions)
-          throw new TurnwiseError("unsupported", "Codex takes no instructions for a compaction");
-        if (root.turn !== undefined || turns.compacting) {
-          throw new TurnwiseError("conflict", "Codex can compact only between turns");
-        }
-        rpc.call("thread/compact/start", { threadId }, id);
-        break;
-      case "rewind": {
-        const beforeTurnId = command.turns[0]?.checkpoint;
-        if (beforeTurnId === undefined) throw new TurnwiseError("not_found", "Codex has no record of this turn");
-        turns.whenFree(() => rpc.call("thread/revert", { threadId, beforeTurnId }, id));
-        break;
-      }
-      case "listSessions":
-        rpc.call("thread/list", LIST, id);
-    }
-  }
-
   written(call: Call): void {
-    const { threads, prompts, turns, handshake } = this.#parts;
+    const { threads, prompts, turns, handshake, processes, requests, questions, fileChanges } = this.#parts;
     const { method, params } = call;
     const thread = threads.get(params.threadId);
+    const denial = denialIn(call);
     this.#pending.sent(call.id, call);
+    if (method === LOCAL.readFiles) fileChanges.readSent(call);
     if (!thread) return;
-    if (method === "turn/interrupt") turns.interrupted(thread, params.turnId);
-    else if (method === "thread/backgroundTerminals/terminate" || method === "thread/backgroundTerminals/clean") {
-      for (const item of thread.open.values()) item.stopped ||= item.processId === (params.processId ?? item.processId);
-    } else if (thread.parent) return;
+    if (denial) {
+      requests.reasonSent(denial.request, denial.message);
+      questions.skipped(denial.request, denial.message);
+    } else if (method === "turn/interrupt") turns.interrupted(thread, params.turnId);
+    else if (method === END_PROCESS || method === "thread/backgroundTerminals/clean") processes.endSent(thread, params);
+    else if (thread.parent) return;
     else if (method === "turn/start" || method === "turn/steer") {
       handshake.stopLoading();
       prompts.sent(call);
+      questions.inputSent(readPrompt(params).input);
     } else if (method === "thread/compact/start" || method === "thread/queue/add") turns.expect(call);
     else if (method === "review/start" && params.delivery !== "detached") turns.expect(call);
     else if (method === "thread/shellCommand" && thread.turn === undefined) turns.expect(call);
@@ -105,50 +55,73 @@ export class Calls {
       this.#succeeded(call, fieldsOf(result));
       return undefined;
     });
-    if (known) return;
+    if (known || (id === LOGIN_ID && !error)) return;
     const { report } = this.#parts;
     if (error) report({ type: "diagnostic", code: "protocol_error", message: `an error for no request: ${message}` });
     else report({ type: "diagnostic", code: "unknown_message", message: "not a known JSON-RPC message" });
   }
 
   #succeeded(call: Call, result: Params): void {
-    const { report, threads, prompts, turns, settings, handshake } = this.#parts;
+    const { threads, handshake, processes, requests, checks, fileChanges } = this.#parts;
     const { method, params } = call;
     const thread = threads.get(params.threadId);
-    const root = thread?.parent ? undefined : thread;
+    const denial = denialIn(call);
+    if (denial) requests.reasonAnswered(denial.request);
+    else if (method === LOCAL.readFiles) fileChanges.readEnded(call, result);
+    else if (method === "mcpServerStatus/list") checks.serversListed(result);
+    else if (method === "thread/list") this.#listed(call, result);
+    else if (thread && method === LIST_PROCESSES) processes.listed(thread, call, result);
+    else if (thread && method === END_PROCESS) processes.ended(thread, call, result);
+    else if (thread && !thread.parent) this.#succeededForRoot(thread, call, result);
+    handshake.result(call, result);
+  }
+
+  #succeededForRoot(root: Thread, call: Call, result: Params): void {
+    const { report, prompts, turns, settings, questions, handshake } = this.#parts;
+    const { method, params } = call;
     const reply = { type: "reply", id: String(call.id) } as const;
-    if (root && method === "turn/start") {
+    if (method === "turn/start") {
       prompts.accepted(call, readTurnResult(result).turn.id);
       if (params.model || params.effort || params.approvalPolicy || params.collaborationMode) settings.update(params);
-    } else if (root && method === "turn/steer") prompts.accepted(call, wordOf(result.turnId));
-    else if (root && method === "review/start" && params.delivery !== "detached") {
+    } else if (method === "turn/steer") prompts.accepted(call, wordOf(result.turnId));
+    else if (method === "review/start" && params.delivery !== "detached") {
       turns.reviewing(root, readTurnResult(result).turn.id);
-    } else if (root && method === "thread/revert") {
+    } else if (method === "thread/revert" && (handshake.ready || !isOwn(call))) {
+      const checkpoint = wordOf(params.beforeTurnId);
       root.meter.skip(undefined);
       root.inherited = true;
-      report({ type: "rewind", checkpoint: wordOf(params.beforeTurnId) });
+      questions.rewound(checkpoint);
+      handshake.restateInstructions();
+      report({ type: "rewind", checkpoint });
       report(reply);
-    } else if (root && method === "thread/settings/update") {
+    } else if (method === "thread/settings/update") {
       // The notification with the new settings follows this result.
       settings.update(params);
       report(reply);
-    } else if (method === "thread/backgroundTerminals/terminate") {
-      for (const [id, { processId }] of result.terminated ? (thread?.open ?? []) : []) {
-        if (processId === params.processId) report({ type: "item.end", id, status: "interrupted" });
-      }
-      report(reply);
-    } else if (method === "thread/list") this.#listed(call, result);
-    handshake.result(call, result);
+    }
   }
 
   /** Says whether the failure has been dealt with. Any other is the reply to the app's command. */
   #failed(call: Call, error: Failure): boolean {
-    const { threads, prompts, turns, handshake } = this.#parts;
-    const thread = threads.get(call.params.threadId);
+    const { report, threads, prompts, turns, handshake, requests, checks } = this.#parts;
+    const { method, params } = call;
+    const thread = threads.get(params.threadId);
+    const denial = denialIn(call);
     turns.refused(call);
     this.#lists.delete(call.id);
-    if (call.method !== "turn/start" && call.method !== "turn/steer") return handshake.failed(call, error);
-    if (thread && !thread.parent) prompts.rejected(call, error, thread.turn);
+    if (handshake.failed(call, error)) return true;
+    if (method === "turn/start" || method === "turn/steer") {
+      if (thread && !thread.parent) prompts.rejected(call, error, thread.turn);
+    } else if (method === "mcpServerStatus/list") checks.serversListed();
+    else if (method === "thread/inject_items" && isOwn(call)) {
+      const message = `Codex did not take a message for the model: ${error.message}`;
+      // A denial holds without its reason, but a turn must not run without its context or its instructions.
+      if (!denial) report({ type: "fatal", error: { ...error, message } });
+      else {
+        report({ type: "diagnostic", code: error.code, message });
+        requests.reasonAnswered(denial.request);
+      }
+    } else return false;
     return true;
   }
 

@@ -68,15 +68,24 @@ export class History {
     return spawned;
   }
 
-  replay(rootId: string): void {
-    const turns = this.#turns.get(rootId) ?? [];
+  turnsOf(threadId: string): readonly PastTurn[] {
+    return this.#turns.get(threadId) ?? [];
+  }
+
+  /** Reports turns of the root that a session drops if it has its own. */
+  replay(turns: readonly PastTurn[]): void {
     if (turns.length === 0) return;
     this.#report({ type: "history", replaying: true });
     try {
-      for (const turn of turns) this.#rootTurn(turn);
+      this.show(turns);
     } finally {
       this.#report({ type: "history", replaying: false });
     }
+  }
+
+  /** Reports turns of the root as new ones. */
+  show(turns: readonly PastTurn[]): void {
+    for (const turn of turns) this.#rootTurn(turn);
   }
 
   #observe(item: WireItem): void {

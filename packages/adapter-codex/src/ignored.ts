@@ -17,7 +17,6 @@ const METHODS = new Set([
   "thread/started",
   "thread/status/changed",
   "thread/unarchived",
-  "turn/diff/updated",
   "turn/moderationMetadata",
 ]);
 

@@ -79,7 +79,7 @@ function itemFields(item: WireItem): Fields | undefined | null {
       return { kind: "plan", steps: [], text: read.readText(item).text };
     case "fileChange": {
       const { changes, status } = read.readChanges(item);
-      return { kind: "fileChange", changes: changes.map(changeOf), status: endStatus(status) };
+      return { kind: "fileChange", changes: changes.map((change) => changeOf(change)), status: endStatus(status) };
     }
     case "mcpToolCall": {
       const { server, tool, status, arguments: input, result, error } = read.readMcpCall(item);

@@ -1,7 +1,9 @@
-import { changeOf } from "./changes.ts";
-import { readAgentMessage, readChanges, readCommand, readMcpCall } from "./item-wire.ts";
+import type { Checks } from "./checks.ts";
+import type { FileChanges } from "./file-changes.ts";
+import { readAgentMessage, readCommand, readMcpCall } from "./item-wire.ts";
 import { PART_BREAK, reportItem } from "./items.ts";
 import type { Prompts } from "./prompts.ts";
+import type { Questions } from "./questions.ts";
 import { itemId, type Report } from "./report.ts";
 import type { Requests } from "./requests.ts";
 import type { Params } from "./rpc.ts";
@@ -18,6 +20,9 @@ interface Parts {
   threads: Threads;
   prompts: Prompts;
   requests: Requests;
+  questions: Questions;
+  checks: Checks;
+  fileChanges: FileChanges;
 }
 
 /** Items as they stream: their start, their deltas and their end. */
@@ -41,9 +46,9 @@ export class LiveItems {
     this.#parts.report({ type: "text", kind: "reasoning", id, ...thread.place(turnId), delta: text });
   }
 
-  output(params: Params): void {
+  output(thread: Thread, params: Params): void {
     const { turnId, itemId: own, delta } = readDelta(params);
-    this.#parts.report({ type: "output", id: itemId(turnId, own), mode: "append", text: delta });
+    this.#parts.report({ type: "output", id: thread.itemId(turnId, own), mode: "append", text: delta });
   }
 
   plan(thread: Thread, params: Params): void {
@@ -59,16 +64,13 @@ export class LiveItems {
 
   patch(thread: Thread, params: Params): void {
     const { turnId, itemId: own } = readItemRef(params);
-    const changes = readChanges(params).changes.map(changeOf);
-    const id = itemId(turnId, own);
-    thread.open.set(id, { type: "fileChange", changes });
-    this.#parts.report({ type: "item", kind: "fileChange", id, ...thread.place(turnId), changes });
+    this.#parts.fileChanges.update(thread, turnId, thread.itemId(turnId, own), params);
   }
 
   started(thread: Thread, params: Params): void {
     const { turnId, item } = readItemEvent(params);
     if (item.type === "userMessage") return;
-    const { report, threads } = this.#parts;
+    const { report, threads, checks, fileChanges } = this.#parts;
     if (item.type !== "contextCompaction") thread.inherited = false;
     // A child's activity comes at any time, and says nothing of what the model is doing.
     if (thread.betweenCalls && item.type !== "subAgentActivity") {
@@ -77,9 +79,11 @@ export class LiveItems {
     }
     // A message starts with its first text, so that an empty one never shows.
     if (item.type === "agentMessage") return;
-    const id = itemId(turnId, item.id);
+    checks.started(thread.itemId(turnId, item.id), item);
+    const id = thread.itemId(turnId, item.id);
     const place = thread.place(turnId);
-    if (item.type === "collabAgentToolCall") threads.collabCall(thread, place, id, item, false);
+    if (item.type === "fileChange") fileChanges.started(thread, turnId, id, item);
+    else if (item.type === "collabAgentToolCall") threads.collabCall(thread, place, id, item, false);
     else if (item.type === "subAgentActivity") threads.activity(thread, place, id, item, false);
     else {
       thread.open.set(id, opened(item));
@@ -93,21 +97,24 @@ export class LiveItems {
 
   completed(thread: Thread, params: Params): void {
     const { turnId, item } = readItemEvent(params);
-    const { report, threads, prompts, requests } = this.#parts;
-    const id = itemId(turnId, item.id);
+    const { report, threads, prompts, requests, questions, fileChanges } = this.#parts;
+    const id = thread.itemId(turnId, item.id);
     const place = thread.place(turnId);
     if (item.type === "collabAgentToolCall") threads.collabCall(thread, place, id, item, true);
     else if (item.type === "subAgentActivity") threads.activity(thread, place, id, item, true);
     else if (item.type === "agentMessage") {
       if (turnId === thread.turn) thread.said = readAgentMessage(item).text || thread.said;
       reportItem(report, place, id, item, true);
+      if (!thread.parent) questions.asked(turnId, item);
     } else if (item.type !== "userMessage" || thread.parent || !prompts.echoes(item)) {
       const open = thread.open.get(id);
       thread.open.delete(id);
       // An interrupt makes Codex call the item declined, although nobody answered.
       if ("status" in item && item.status === "declined" && requests.withdraw(id)) {
         report({ type: "item.end", id, status: "interrupted" });
-      } else if (open?.type === "commandExecution") {
+        fileChanges.forget(id);
+      } else if (item.type === "fileChange") fileChanges.completed(thread, turnId, id, item);
+      else if (open?.type === "commandExecution") {
         const leftRunning = open.background || thread.cancelled || turnId !== thread.turn;
         endCommand(report, id, readCommand(item), { stopped: open.stopped, leftRunning });
       } else reportItem(report, place, id, item, true);
@@ -118,15 +125,16 @@ export class LiveItems {
   turnEnded(thread: Thread): void {
     for (const [id, { type, draft }] of thread.open) {
       if (draft) this.#parts.report({ type: "item", kind: "plan", id, text: draft.text });
+      if (type === "fileChange") this.#parts.fileChanges.forget(id);
       if (type !== "commandExecution") thread.open.delete(id);
     }
+    this.#parts.fileChanges.turnEnded(thread);
   }
 }
 
 function opened(item: WireItem): OpenItem {
   const open: OpenItem = { type: item.type };
   if (item.type === "commandExecution") open.processId = readCommand(item).processId ?? undefined;
-  else if (item.type === "fileChange") open.changes = readChanges(item).changes.map(changeOf);
   else if (item.type === "mcpToolCall") open.call = readMcpCall(item);
   else if (item.type === "plan") open.draft = { text: "", shown: 0 };
   return open;

@@ -1,6 +1,7 @@
 import type { SessionInfo } from "@turnwise/core";
 import type { FactOf } from "@turnwise/core/adapter";
 import { failureOf } from "./failures.ts";
+import { isPolicyHook } from "./hook.ts";
 import type { Report } from "./report.ts";
 import type { Params } from "./rpc.ts";
 import type { Thread } from "./thread.ts";
@@ -60,7 +61,10 @@ export class Notices {
 
   /** What a hook adds to the model's context is not for a person. */
   hook(thread: Thread, params: Params): void {
-    const { eventName, status, entries } = read.readHook(params).run;
+    const { run } = read.readHook(params);
+    const { eventName, status, entries } = run;
+    // A policy's verdict is on the call's item.
+    if (isPolicyHook(run) && !entries.some(({ kind }) => kind === "error")) return;
     const texts = entries.filter(({ kind }) => kind !== "context").map(({ text }) => text);
     if (status === "completed" && texts.length === 0) return;
     const text = [`The ${eventName} hook: ${status}`, ...texts].join("\n");

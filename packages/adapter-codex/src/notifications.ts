@@ -1,5 +1,6 @@
 import { isIgnored } from "./ignored.ts";
 import { planOf } from "./items.ts";
+import { LOCAL } from "./local-messages.ts";
 import type { Parts } from "./parts.ts";
 import { itemId, wordOf } from "./report.ts";
 import type { Params } from "./rpc.ts";
@@ -15,7 +16,7 @@ const ABOUT_A_THREAD = new Map<string, Handler>(
     "item/agentMessage/delta": ({ messages }, thread, params) => messages.delta(thread, params),
     "item/reasoning/summaryTextDelta": ({ items }, thread, params) => items.reasoning(thread, params, "summaryIndex"),
     "item/reasoning/textDelta": ({ items }, thread, params) => items.reasoning(thread, params, "contentIndex"),
-    "item/commandExecution/outputDelta": ({ items }, _thread, params) => items.output(params),
+    "item/commandExecution/outputDelta": ({ items }, thread, params) => items.output(thread, params),
     "item/fileChange/patchUpdated": ({ items }, thread, params) => items.patch(thread, params),
     "item/plan/delta": ({ items }, thread, params) => items.plan(thread, params),
     "turn/started": ({ turns, notices }, thread, params) => {
@@ -28,6 +29,7 @@ const ABOUT_A_THREAD = new Map<string, Handler>(
       report({ type: "item", kind: "plan", id: itemId(turnId, "plan"), ...thread.place(turnId), ...planOf(params) });
       thread.inherited = false;
     },
+    "turn/diff/updated": ({ fileChanges }, thread, params) => fileChanges.turnDiff(thread, params),
     "thread/tokenUsage/updated": ({ turns }, thread, params) => turns.usage(thread, params),
     "rawResponse/completed": ({ turns }, thread, params) => turns.responded(thread, params),
     "thread/settings/updated": ({ settings }, thread, params) => {
@@ -55,6 +57,8 @@ export function notify(parts: Parts, method: string, params: Params): void {
     else report({ type: "diagnostic", code: "malformed_message", message: `${method} names no thread` });
   } else if (method === "account/rateLimits/updated") notices.rateLimits(params);
   else if (method === "serverRequest/resolved") parts.requests.ended(params.requestId);
+  else if (method === LOCAL.check) parts.checks.asked(params);
+  else if (method === LOCAL.withdrawn) parts.checks.withdrawn(params);
   else if (method === "warning" || method === "guardianWarning") {
     notices.notice(threads.get(params.threadId), "warning", method, readWarning(params).message);
   } else if (method === "configWarning") notices.configWarning("warning", method, params);

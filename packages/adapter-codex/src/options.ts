@@ -1,5 +1,5 @@
-import { type AgentOptions, type Capability, type McpServer, TurnwiseError } from "@turnwise/core";
-import type { Params } from "./rpc.ts";
+import type { Capability } from "@turnwise/core";
+import { fieldsOf } from "@turnwise/core/adapter";
 
 /** Options of {@link codex}. What is left out comes from Codex's own `config.toml`. */
 export interface CodexOptions {
@@ -22,9 +22,14 @@ export const CAPABILITIES: readonly Capability[] = [
   "mcpServers",
   "resume",
   "fork",
+  "settings",
+  "reasoning",
+  "literalPrompts",
+  "tools",
   "images",
   "steer",
   "interrupt",
+  "denyMessage",
   "setOption",
   "stop",
   "compact",
@@ -36,31 +41,12 @@ export const CAPABILITIES: readonly Capability[] = [
   "usage",
 ];
 
-function serverOf(name: string, server: McpServer): Params {
-  if (!/^[\w-]+$/.test(name)) {
-    const message = `the MCP server name ${JSON.stringify(name)} may hold only letters, digits, "_" and "-" for Codex`;
-    throw new TurnwiseError("invalid_argument", message);
+/** One of the app's overrides, whether it is written as a dotted path or as nested objects. */
+export function overrideOf({ config = {} }: CodexOptions, ...path: string[]): unknown {
+  for (let length = path.length; length > 0; length--) {
+    const start = config[path.slice(0, length).join(".")];
+    const value = path.slice(length).reduce((table, key) => fieldsOf(table)[key], start);
+    if (value !== undefined) return value;
   }
-  if ("command" in server) return server;
-  if (server.transport === "sse") {
-    throw new TurnwiseError("unsupported", `the MCP server "${name}" uses SSE, and Codex takes only stdio and HTTP`);
-  }
-  return { url: server.url, http_headers: server.headers };
-}
-
-/** The parameters that `thread/start`, `thread/resume` and `thread/fork` share. Throws for what Codex can't take. */
-export function threadParams(cwd: string, session: AgentOptions, own: CodexOptions): Params {
-  const config: Params = { ...own.config };
-  if (own.effort !== undefined) config.model_reasoning_effort = own.effort;
-  for (const [name, server] of Object.entries(session.mcpServers ?? {})) {
-    config[`mcp_servers.${name}`] = serverOf(name, server);
-  }
-  return {
-    cwd,
-    model: session.model,
-    approvalPolicy: session.mode === "plan" ? undefined : session.mode,
-    sandbox: own.sandbox,
-    developerInstructions: session.instructions,
-    config: Object.keys(config).length > 0 ? config : undefined,
-  };
+  return undefined;
 }

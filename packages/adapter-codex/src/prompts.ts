@@ -35,6 +35,11 @@ export class Prompts {
     this.#sent.set(id, { text: content.text, steer: call.method === "turn/steer" });
   }
 
+  /** Whether Codex has a prompt that it has neither read nor refused. */
+  get waiting(): boolean {
+    return this.#sent.size > 0;
+  }
+
   accepted(call: Call, turn: string): void {
     const sent = this.#sent.get(idOf(call));
     if (sent) sent.turn = turn;

@@ -31,8 +31,14 @@ export class Rpc {
     this.#context.write(JSON.stringify({ id, method, params }));
   }
 
-  notify(method: string): void {
-    this.#context.write(JSON.stringify({ method }));
+  notify(method: string, params?: Params): void {
+    this.#context.write(JSON.stringify({ method, params }));
+  }
+
+  /** Adds a message to what the model sees next. It is no item, live or in the thread's history. */
+  inject(threadId: string, role: "user" | "developer", text: string, id?: RpcId): void {
+    const items = [{ type: "message", role, content: [{ type: "input_text", text }] }];
+    this.call("thread/inject_items", { threadId, items }, id);
   }
 
   respond(id: RpcId, result: Params): void {

@@ -1,4 +1,5 @@
 import { type ConfigOption, TurnwiseError } from "@turnwise/core";
+import { fieldsOf } from "@turnwise/core/adapter";
 import type { Report } from "./report.ts";
 import type { Params } from "./rpc.ts";
 import { readModels, readSettingsUpdate } from "./wire.ts";
@@ -47,6 +48,22 @@ export class Settings {
 
   get mode(): string | undefined {
     return this.#planning ? "plan" : this.#policy;
+  }
+
+  /** Whether Codex may ask for an approval. */
+  get mayAsk(): boolean {
+    return this.#policy !== "never";
+  }
+
+  /** Whether a command's approval may be about leaving the sandbox, and not only about running it. */
+  get mayEscalate(): boolean {
+    return this.#sandbox !== "danger-full-access" && this.#policy !== "untrusted";
+  }
+
+  /** Takes the settings that a new thread would have, from the result of `config/read`. */
+  preview({ config }: Params): void {
+    const { model, model_reasoning_effort: effort, approval_policy: approvalPolicy } = fieldsOf(config);
+    this.update({ model: model ?? this.#models.find(({ isDefault }) => isDefault)?.model, effort, approvalPolicy });
   }
 
   listModels(result: unknown): void {

@@ -1,22 +1,28 @@
-import type { FileChange } from "@turnwise/core";
-import type { Place, Report } from "./report.ts";
+import { itemId, type Place, type Report } from "./report.ts";
 import { Meter } from "./usage.ts";
 
 /** An item that has started and whose end Codex has not reported. */
 export interface OpenItem {
   readonly type: string;
-  /** A command's process. It has none while it awaits approval. */
+  /** A command's process. Codex names none for a command that needs an approval, even once it runs. */
   processId?: string | undefined;
+  approved?: boolean;
+  /** The command is to be ended once its process is known. */
+  endWhenListed?: boolean;
   background?: boolean;
   /** The host has asked Codex to kill the command. */
   stopped?: boolean;
-  changes?: FileChange[];
   /** An MCP call's server and tool. */
   call?: { server: string; tool: string };
   /** A plan's text so far, and how much of it has been reported. */
   draft?: { text: string; shown: number };
   /** Which of a reasoning item's two streams is shown, and its latest part. */
   part?: { stream: string; index: unknown };
+}
+
+/** Whether this is a command that has a process. */
+export function isRunning({ type, processId, approved }: OpenItem): boolean {
+  return type === "commandExecution" && (processId !== undefined || approved === true);
 }
 
 /** One of Codex's threads: the root, or a spawned agent. */
@@ -26,6 +32,8 @@ export class Thread {
   readonly item: string | undefined;
   readonly meter = new Meter();
   readonly open = new Map<string, OpenItem>();
+  /** The calls that go on in another item than the one that a policy saw, and that item. */
+  readonly renamed = new Map<string, string>();
   readonly parent: Thread | undefined;
   /** The children that run. */
   readonly busy = new Set<Thread>();
@@ -68,6 +76,11 @@ export class Thread {
     return place;
   }
 
+  itemId(turnId: string, own: string): string {
+    const id = itemId(turnId, own);
+    return this.renamed.size > 0 ? (this.renamed.get(id) ?? id) : id;
+  }
+
   knows(turnId: string): boolean {
     return this.#places.has(turnId);
   }
@@ -88,7 +101,7 @@ export class Thread {
   /** The model has moved on, so the processes that still run are background work. */
   detachCommands(report: Report): void {
     for (const [id, item] of this.open) {
-      if (item.background || item.processId === undefined) continue;
+      if (item.background || !isRunning(item)) continue;
       item.background = true;
       report({ type: "item", kind: "command", id, background: true });
     }

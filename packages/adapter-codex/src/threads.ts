@@ -24,6 +24,8 @@ export class Threads {
   readonly #early = new Map<string, [method: string, params: Params][]>();
   #earlyCount = 0;
   readonly #addressed = new Map<string, () => void>();
+  /** The subagent items whose threads Codex has yet to name, each with the `stop` commands that wait for that. */
+  readonly #spawning = new Map<string, string[]>();
   readonly #report: Report;
   readonly #deliver: Deliver;
 
@@ -38,6 +40,22 @@ export class Threads {
 
   ownedBy(item: string): Thread | undefined {
     return this.#byItem.get(item);
+  }
+
+  /** A subagent item is about to be shown, before Codex has named its thread. */
+  expectSpawn(item: string): void {
+    if (!this.#spawning.has(item) && !this.#byItem.has(item)) this.#spawning.set(item, []);
+  }
+
+  /** Codex has made no thread for this item, and won't. */
+  spawnFailed(item: string): void {
+    for (const stop of this.#spawning.get(item) ?? []) this.#report({ type: "reply", id: stop });
+    this.#spawning.delete(item);
+  }
+
+  /** Says whether this item is a subagent that is still being spawned. */
+  stopWhenSpawned(item: string, commandId: string): boolean {
+    return this.#spawning.get(item)?.push(commandId) !== undefined;
   }
 
   all(): Iterable<Thread> {
@@ -83,12 +101,14 @@ export class Threads {
     const { tool, status, prompt, model, receiverThreadIds: targets, agentsStates } = readCollabCall(item);
     const description = headline(prompt);
     if (tool === "spawnAgent") {
+      this.expectSpawn(id);
       this.#report({ type: "item", kind: "subagent", id, ...place, description, run: id });
       for (const [index, target] of targets.entries()) {
         this.#spawn(parent, place, index === 0 ? id : `${id}/${index}`, target, description, model);
       }
       if (done && targets.length === 0) {
         this.#report({ type: "item.end", id, status: status === "interrupted" ? status : "failed" });
+        this.spawnFailed(id);
       }
     } else {
       reportItem(this.#report, place, id, item, done);
@@ -126,11 +146,15 @@ export class Threads {
   #spawn(parent: Thread, place: Place, id: string, threadId: string, description: string, model?: string | null): void {
     if (this.#byId.has(threadId)) return;
     const extras = { threadId };
+    this.expectSpawn(id);
     this.#report({ type: "item", kind: "subagent", id, ...place, description, run: id, extras });
     const child = this.add(threadId, parent, id);
     child.run = id;
     child.model = model || undefined;
     child.starting = true;
+    const stops = this.#spawning.get(id) ?? [];
+    this.#spawning.delete(id);
+    if (stops.length > 0 || parent.stops) child.stops = stops;
     parent.busy.add(child);
     this.release(child);
   }

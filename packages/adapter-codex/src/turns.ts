@@ -1,8 +1,10 @@
-import { TurnwiseError } from "@turnwise/core";
+import type { Checks } from "./checks.ts";
 import { errorDetail } from "./failures.ts";
 import type { LiveItems } from "./live-items.ts";
+import type { Processes } from "./processes.ts";
 import type { Prompts } from "./prompts.ts";
 import { type Report, turnStatus } from "./report.ts";
+import type { Requests } from "./requests.ts";
 import type { Call, Params, Rpc } from "./rpc.ts";
 import type { Settings } from "./settings.ts";
 import type { Thread } from "./thread.ts";
@@ -17,6 +19,9 @@ interface Parts {
   prompts: Prompts;
   settings: Settings;
   items: LiveItems;
+  checks: Checks;
+  requests: Requests;
+  processes: Processes;
 }
 
 /** The turns of every thread: their start, their usage, their end, and the ways to cut them short. */
@@ -31,6 +36,7 @@ export class Turns {
   /** The latest turn that is a review. */
   #review: string | undefined;
   #interruptWanted = false;
+  #closing = false;
 
   constructor(parts: Parts) {
     this.#parts = parts;
@@ -80,6 +86,7 @@ export class Turns {
     else if (this.#compaction && this.#compaction.turn === undefined) {
       this.#compaction.turn = id;
       thread.name(id, undefined);
+      if (this.#closing) this.interrupt(thread);
       return;
     } else {
       const prompt = prompts.opening(id);
@@ -88,7 +95,7 @@ export class Turns {
       report({ type: "turn", turn: id, checkpoint: id, model: settings.model });
       if (prompt !== undefined) report({ type: "prompt.taken", id: prompt });
     }
-    if (thread.parent ? thread.stops : this.#interruptWanted) this.interrupt(thread);
+    if (this.#closing || (thread.parent ? thread.stops : this.#interruptWanted)) this.interrupt(thread);
   }
 
   completed(thread: Thread, params: Params): void {
@@ -98,13 +105,15 @@ export class Turns {
   }
 
   #end(thread: Thread, turn: WireTurn): void {
-    const { report, threads, prompts, items } = this.#parts;
+    const { report, threads, prompts, items, checks, requests, processes } = this.#parts;
     const status = turnStatus(turn.status);
     const { error, stopReason } = errorDetail(turn.error);
+    checks.turnEnded(thread, status === "interrupted");
     items.turnEnded(thread);
+    requests.turnEnded(thread);
     thread.detachChildren(report);
-    if (thread.stops) this.#kill(thread, "all");
-    else if (thread.cancelled) this.#kill(thread, "foreground");
+    if (thread.stops) processes.endAll(thread, "all");
+    else if (thread.cancelled) processes.endAll(thread, "foreground");
     else if (status !== "interrupted") thread.detachCommands(report);
     thread.turn = undefined;
     thread.cancelled = thread.betweenCalls = false;
@@ -126,7 +135,7 @@ export class Turns {
   }
 
   usage(thread: Thread, params: Params): void {
-    const { report } = this.#parts;
+    const { report, checks } = this.#parts;
     const { turnId, tokenUsage } = readUsage(params);
     const { total, last, modelContextWindow } = tokenUsage;
     if (!thread.parent) report({ type: "info", context: contextOf(last, modelContextWindow) });
@@ -137,7 +146,10 @@ export class Turns {
     }
     const spent = thread.meter.count(turnId, thread.rerouted ?? thread.model, total, last);
     if (!spent) return;
-    if (!thread.cancelled) thread.betweenCalls = true;
+    if (!thread.cancelled) {
+      thread.betweenCalls = true;
+      checks.callsEnded(thread);
+    }
     if (!thread.meter.hasCalls(turnId)) report({ type: "usage", ...thread.place(turnId), ...spent });
   }
 
@@ -151,7 +163,7 @@ export class Turns {
 
   /** An interrupt needs the turn's id, so one that comes before it waits for the turn to start. */
   interrupt(thread: Thread): void {
-    const waits = thread.turn === undefined || (!thread.parent && this.compacting);
+    const waits = thread.turn === undefined || (!thread.parent && this.compacting && !this.#closing);
     if (!thread.parent) this.#interruptWanted = waits;
     if (!waits) this.#parts.rpc.call("turn/interrupt", { threadId: thread.id, turnId: thread.turn });
   }
@@ -166,20 +178,24 @@ export class Turns {
 
   /** Stops a subagent with all that it started, or a command's process. */
   stop(item: string, commandId: string): void {
-    const { rpc, threads } = this.#parts;
+    const { threads, processes } = this.#parts;
     const child = threads.ownedBy(item);
     if (child?.parent?.busy.has(child)) {
       this.#stopTree(child);
       child.stops?.push(commandId);
-      return;
-    }
-    for (const thread of threads.all()) {
-      const processId = thread.open.get(item)?.processId;
-      if (processId === undefined) continue;
-      rpc.call("thread/backgroundTerminals/terminate", { threadId: thread.id, processId }, commandId);
-      return;
-    }
-    throw new TurnwiseError("not_found", "Codex has no agent or process for this item yet");
+    } else if (!threads.stopWhenSpawned(item, commandId)) processes.stop(threads.all(), item, commandId);
+  }
+
+  /** Interrupts every turn, now or as it starts, so that Codex records how each ended. */
+  close(): void {
+    this.#closing = true;
+    for (const thread of this.#parts.threads.all()) if (thread.turn !== undefined) this.interrupt(thread);
+  }
+
+  /** Whether `close` was called, and no turn runs or is about to. */
+  get closed(): boolean {
+    if (!this.#closing || this.compacting || this.#parts.prompts.waiting) return false;
+    return [...this.#parts.threads.all()].every(({ turn, starting }) => turn === undefined && !starting);
   }
 
   #stopTree(thread: Thread): void {
@@ -187,13 +203,5 @@ export class Turns {
     if (thread.stops) return;
     thread.stops = [];
     this.interrupt(thread);
-  }
-
-  /** Codex leaves the processes of an interrupted turn running. */
-  #kill(thread: Thread, which: "all" | "foreground"): void {
-    for (const { processId, background } of thread.open.values()) {
-      if (processId === undefined || (background && which === "foreground")) continue;
-      this.#parts.rpc.call("thread/backgroundTerminals/terminate", { threadId: thread.id, processId });
-    }
   }
 }

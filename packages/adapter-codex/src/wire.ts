@@ -30,6 +30,9 @@ const tokens = z.object({
 export type Tokens = z.infer<typeof tokens>;
 
 const limitWindow = z.object({ usedPercent: z.number(), resetsAt: maybeNumber }).nullish();
+const hookOrigin = { source: maybeText, statusMessage: maybeText };
+const hook = z.object({ ...hookOrigin, key: text, enabled: z.boolean(), currentHash: text, trustStatus: text });
+export type Hook = z.infer<typeof hook>;
 const sandbox = z.object({ type: text }).nullish();
 const collaborationMode = z.object({ mode: text }).nullish();
 
@@ -59,7 +62,9 @@ export const readConfigWarning = wire(z.object({ summary: text, details: maybeTe
 export const readName = wire(z.object({ threadName: maybeText }));
 export const readMcpStatus = wire(z.object({ name: text, status: text, error: maybeText }));
 export const readHook = wire(
-  z.object({ run: z.object({ eventName: text, status: text, entries: z.array(z.object({ kind: text, text })) }) }),
+  z.object({
+    run: z.object({ ...hookOrigin, eventName: text, status: text, entries: z.array(z.object({ kind: text, text })) }),
+  }),
 );
 export const readSettings = wire(
   z.object({
@@ -99,6 +104,11 @@ export const readOpened = wire(
     collaborationMode,
   }),
 );
+export const readHooks = wire(z.object({ data: z.array(z.object({ hooks: z.array(hook) })) }));
+export const readMcpServers = wire(
+  z.object({ data: z.array(z.object({ name: text, tools: z.record(text, z.object({ name: text })) })) }),
+);
+export const readProcesses = wire(z.object({ data: z.array(z.object({ itemId: text, processId: text })) }));
 export const readTurnResult = wire(z.object({ turn: z.object({ id: text }) }));
 export const readTurnPage = wire(z.object({ data: z.array(pastTurn), nextCursor: maybeText }));
 export const readThreadPage = wire(
@@ -112,6 +122,7 @@ export const readModels = wire(
     data: z.array(
       z.object({
         model: text,
+        isDefault: z.boolean().nullish(),
         displayName: maybeText,
         description: maybeText,
         supportedReasoningEfforts: z.array(z.object({ reasoningEffort: text, description: maybeText })).optional(),

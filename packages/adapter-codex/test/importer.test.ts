@@ -318,3 +318,34 @@ describe("the rows of earlier versions", () => {
     expect(turns).toMatchObject([{ items: [{ text: "One" }] }, { status: "failed", error: { code: "rate_limited" } }]);
   });
 });
+
+describe("rollouts of other versions", () => {
+  const other = (name) => join(FIXTURES, "cases/codex", name);
+
+  test("a result may begin with its command", async () => {
+    const { items } = await read(other("command-line-header.jsonl"));
+    expect(items("command")).toMatchObject([{ status: "completed", exitCode: 0, output: "step 1\nstep 2\n" }]);
+    expect(items("command")[0].error).toBeUndefined();
+  });
+
+  test("a compaction that the running total leaves out counts once", async () => {
+    const { turns } = await read(other("compaction-usage.jsonl"));
+    expect(turns).toMatchObject([{ usage: { inputTokens: 319_000, outputTokens: 4150 } }]);
+  });
+
+  test("a compressed rollout reads as the plain one does, with its latest name from the index", async () => {
+    const home = folder();
+    const path = join(home, "sessions/2026/10/01/rollout.jsonl.zst");
+    const plain = await read(other("compaction-usage.jsonl"));
+    const id = plain.info.resumeToken;
+    const names = [
+      [id, "First"],
+      [id, "Second"],
+      ["another", "Third"],
+    ].map(([id, thread_name]) => JSON.stringify({ id, thread_name }));
+    cpSync(other("compaction-usage.jsonl.zst"), path);
+    writeFileSync(join(home, "session_index.jsonl"), names.join("\n"));
+
+    expect(await read(path)).toMatchObject({ threads: plain.threads, info: { title: "Second" } });
+  });
+});

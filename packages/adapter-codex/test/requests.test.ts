@@ -112,3 +112,19 @@ test.each([
   expect((await agent.response(9)).error.code).toBe(code);
   expect(session.snapshot()).toMatchObject({ status: "open", requests: [], diagnostics: [{ code: diagnostic }] });
 });
+
+test("a question says that it is secret and doesn't block, and its item keeps the other answers", async () => {
+  const questions = [
+    { id: "pin", question: "Your PIN?", isSecret: true },
+    { id: "name", question: "Your name?" },
+  ];
+  const { request, answer, items } = await asked("item/tool/requestUserInput", {
+    itemId: "q",
+    questions,
+    isBlocking: false,
+  });
+  await answer({ answers: { pin: ["1234"], name: ["Ada"] } });
+
+  expect([request.nonBlocking, ...request.questions.map(({ secret }) => secret)]).toEqual([true, true, undefined]);
+  expect(items()[1].questions).toEqual([{ text: "Your PIN?" }, { text: "Your name?", answers: ["Ada"] }]);
+});

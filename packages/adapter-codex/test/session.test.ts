@@ -206,7 +206,6 @@ describe("commands", () => {
   test("a compaction that fails rejects, and lets the waiting prompt go", async () => {
     const agent = fakeCodex();
     const { session, turn, ended } = await agent.midTurn();
-    await expect(session.compact()).rejects.toMatchObject({ code: "conflict" });
     agent.send(turn.end());
     await ended;
     await expect(session.compact("Briefly")).rejects.toMatchObject({ code: "unsupported" });

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { conversation, itemsOf, message, OPENED, prompt, ROOT, spawn, tokens, turnOf } from "./wire.ts";
+import { command, conversation, itemsOf, message, OPENED, prompt, ROOT, spawn, tokens, turnOf } from "./wire.ts";
 
 describe("turns", () => {
   test("a stale ending never closes a newer turn", () => {
@@ -166,4 +166,38 @@ describe("subagents", () => {
     expect(talk.faults()).toEqual(["malformed_message", "malformed_message"]);
     expect(talk.state.snapshot().status).toBe("open");
   });
+});
+
+test.each([
+  ["contextWindowExceeded", { kind: "context_full" }],
+  ["serverOverloaded", { kind: "overloaded" }],
+  ["cyberPolicy", { kind: "refusal" }],
+  ["tooManyDenials", { kind: "tooManyDenials" }],
+  [{ responseStreamDisconnected: { httpStatusCode: null } }, { kind: "network" }],
+  [{ httpConnectionFailed: { httpStatusCode: 500 } }, { kind: "server_error", status: 500 }],
+])("the error %j keeps its kind and its name", (codexErrorInfo, error) => {
+  const talk = conversation();
+  talk.agent(talk.prompt().end("failed", { message: "No", codexErrorInfo }));
+  const stopReason = typeof codexErrorInfo === "string" ? codexErrorInfo : Object.keys(codexErrorInfo)[0];
+  expect(talk.turns()).toMatchObject([{ error, stopReason }]);
+});
+
+test("a command that the sandbox stopped has failed, and one that Codex killed is interrupted", () => {
+  const talk = conversation();
+  const turn = talk.prompt();
+  const ended = (id) => turn.completed(command(id, { status: "failed", exitCode: -1, durationMs: 12 }));
+  talk.agent(turn.started(command("a")), ended("a"), turn.started(command("b")), turn.end(), ended("b"));
+  expect(talk.items().map(({ status }) => status)).toEqual(["failed", "interrupted"]);
+});
+
+test("single model calls count as they come, a compaction's too, and the total adds nothing to them", () => {
+  const talk = conversation();
+  const turn = talk.prompt();
+  const call = (responseId, usage) => turn.note("rawResponse/completed", { responseId, usage });
+  talk.agent(call("r1", tokens(100, 10)));
+  expect(talk.turns()[0].usage).toMatchObject({ inputTokens: 100 });
+  talk.agent(turn.usage(tokens(100, 10)), call("r2", tokens(500, 50)), turn.usage(tokens(100, 10), tokens(0, 0)));
+  talk.agent(turn.note("model/rerouted", { fromModel: "gpt-5.5", toModel: "other" }), call("r3", tokens(7, 1)));
+  const usageByModel = { "gpt-5.5": { inputTokens: 600 }, other: { inputTokens: 7 } };
+  expect(talk.turns()).toMatchObject([{ usage: { inputTokens: 607, outputTokens: 61 }, usageByModel }]);
 });

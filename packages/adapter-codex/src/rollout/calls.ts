@@ -3,9 +3,10 @@ import { type Asked, askedAndAnswered } from "../asks.ts";
 import { imagesOf } from "../input.ts";
 import { readCommand } from "../item-wire.ts";
 import { planOf, reportItem, textOf } from "../items.ts";
+import { changeOfPatched, filesOfPatch, patchIn } from "../patch.ts";
 import { itemId, type Report, wordOf } from "../report.ts";
 import { commandOf, endCommand } from "../shell.ts";
-import { changesOfPatch, patchIn, type Result, resultOf } from "./results.ts";
+import { type Result, resultOf } from "./results.ts";
 import { readArgv, readCall } from "./rows.ts";
 import type { Timeline } from "./timeline.ts";
 import type { Recorded } from "./to-wire.ts";
@@ -76,7 +77,7 @@ export class ToolCalls {
     const polled = own === "write_stdin" ? this.#processes.get(wordOf(args.session_id)) : undefined;
     let call: OpenCall;
     if (typeof patch === "string" && patch !== "") {
-      const changes = changesOfPatch(patch);
+      const changes = filesOfPatch(patch).map((file) => changeOfPatched(file));
       const extras = changes.every(({ diff }) => diff !== undefined) ? undefined : { patch };
       this.#report({ ...item, kind: "fileChange", changes, extras });
       call = { id, kind: "fileChange" };

@@ -1,6 +1,5 @@
 /** Tool calls and their results in the words that the model saw, which is all that older rollouts keep of them. */
-import type { FileChange } from "@turnwise/core";
-import { diffOfTexts, integerOf, isRecord, parseJson } from "@turnwise/core/adapter";
+import { integerOf, isRecord, parseJson } from "@turnwise/core/adapter";
 import type { EndStatus } from "../report.ts";
 import { isCut } from "../shell.ts";
 
@@ -14,8 +13,6 @@ const CUT_HEADER =
 const ABORTED = /^(?:Wall time: [^\n]*\n)?aborted(?: by user(?: after [\d.]+s)?)?$/;
 const USER_SHELL =
   /^<user_shell_command>\n<command>\n([\s\S]*?)\n<\/command>\n<result>\n([\s\S]*)\n<\/result>\n<\/user_shell_command>$/;
-const PATCH_CALL = /^\s*(?:cd [^\n&]+&& *)?apply_?patch\s+(?:<<[^\n]*\n|['"])\s*(?=\*\*\* Begin Patch)/;
-const PATCH_FILE = /^\*\*\* (Add|Update|Delete) File: (.+)$/;
 
 export interface Result {
   /** What the command printed. Without it, the whole text is Codex's own word. */
@@ -63,29 +60,4 @@ export function resultOf(whole: string): Result {
 export function userShellOf(text: string): { command: string; result: Result } | undefined {
   const [, command, result] = USER_SHELL.exec(text) ?? [];
   return command === undefined || result === undefined ? undefined : { command, result: resultOf(result) };
-}
-
-/** The patch in a shell command that Codex applies itself. */
-export function patchIn(command: string): string | undefined {
-  const call = PATCH_CALL.exec(command)?.[0];
-  return call === undefined ? undefined : command.slice(call.length);
-}
-
-/** The files of a patch. Its hunks have no line numbers, so only a new file gives a unified diff. */
-export function changesOfPatch(patch: string): FileChange[] {
-  const files: { change: FileChange; added: string }[] = [];
-  for (const line of patch.split("\n")) {
-    const [, verb, path] = PATCH_FILE.exec(line) ?? [];
-    const file = files.at(-1);
-    if (path !== undefined) {
-      const operation = verb === "Add" ? "add" : verb === "Delete" ? "delete" : "update";
-      files.push({ change: { path, operation }, added: "" });
-    } else if (line.startsWith("*** End Patch")) break;
-    else if (file && line.startsWith("*** Move to: ")) {
-      file.change = { path: file.change.path, operation: "move", movedTo: line.slice("*** Move to: ".length) };
-    } else if (file?.change.operation === "add" && line.startsWith("+")) file.added += `${line.slice(1)}\n`;
-  }
-  return files.map(({ change, added }) =>
-    change.operation === "add" ? { ...change, diff: diffOfTexts(change.path, "", added) } : change,
-  );
 }

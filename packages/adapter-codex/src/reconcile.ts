@@ -1,0 +1,61 @@
+/** Compares what a reopened or forked session shows with what Codex holds, which a kill can leave different. */
+import type { Turn } from "@turnwise/core";
+import { type Fact, promptContent, type SessionContext } from "@turnwise/core/adapter";
+import { contentOf } from "./input.ts";
+import { readUserMessage } from "./item-wire.ts";
+import type { PastTurn } from "./wire.ts";
+
+type Previous = NonNullable<SessionContext["previous"]>;
+
+export interface Differences {
+  /** The prompts that are lost, latest first, and then those that are found. */
+  facts: Fact[];
+  /** Codex's turns after all that the session knows of, as when a person went on in Codex itself. */
+  later: PastTurn[];
+}
+
+function promptsOf({ items }: PastTurn): string[] {
+  return items
+    .filter(({ type }) => type === "userMessage")
+    .map((item) => contentOf(readUserMessage(item).content).text);
+}
+
+const userItemsOf = ({ items }: Turn): string[] => items.filter(({ kind }) => kind === "user").map(({ id }) => id);
+
+/** Whether nothing would be lost with the thread. Codex writes none to disk until its first turn is under way. */
+export function isUnanswered({ turns }: Previous): boolean {
+  return turns.every(({ items }) => items.every(({ kind }) => kind === "user" || kind === "notice"));
+}
+
+export function compare({ turns, unsent }: Previous, held: readonly PastTurn[]): Differences {
+  const byId = new Map(held.map((turn) => [turn.id, turn]));
+  const facts: Fact[] = [];
+  // Codex only ever lacks the end of a conversation.
+  for (const turn of turns.toReversed()) {
+    if (turn.checkpoint === undefined) break;
+    const kept = byId.get(turn.checkpoint);
+    const count = kept ? promptsOf(kept).length : 0;
+    for (const id of userItemsOf(turn).slice(count).reverse()) facts.push({ type: "prompt.lost", id });
+    if (count > 0) break;
+  }
+  const shown = new Map(turns.map((turn) => [turn.checkpoint, userItemsOf(turn).length]));
+  const last = held.findLastIndex(({ id }) => shown.has(id));
+  const waiting = [...unsent];
+  const later: PastTurn[] = [];
+  for (const turn of held.slice(Math.max(last, 0))) {
+    const known = shown.get(turn.id);
+    for (const [index, text] of promptsOf(turn).slice(known).entries()) {
+      const opens = known === undefined && index === 0;
+      const at = later.length > 0 ? -1 : waiting.findIndex(({ parts }) => isSentAs(promptContent(parts).text, text));
+      const [found] = at < 0 ? [] : waiting.splice(at, 1);
+      if (found) facts.push({ type: "prompt.found", id: found.id, checkpoint: opens ? turn.id : undefined });
+      else if (opens) later.push(turn);
+    }
+  }
+  return { facts, later };
+}
+
+/** The instructions for a typed answer may follow a prompt's own text. */
+function isSentAs(typed: string, sent: string): boolean {
+  return sent === typed || sent.startsWith(`${typed}\n`);
+}
