@@ -5,6 +5,7 @@ import type { Thread } from "./thread.ts";
 import type { Result, Statement, Value } from "./worker.ts";
 
 const BUSY_LIMIT_MS = 60_000;
+const MAX_PAGES = 2 ** 32 - 2;
 const MAX_BUSY_PAUSE_MS = 25;
 
 /** A connection while one task has it. */
@@ -70,8 +71,13 @@ export class Connection {
   }
 
   /** One transaction, in one trip to the thread. One that is not `durable` doesn't wait for the disk. */
-  async write(statements: Statement[], { durable }: { durable: boolean }): Promise<Result[]> {
-    const begin = { sql: `PRAGMA synchronous = ${durable ? "FULL" : "NORMAL"}; BEGIN IMMEDIATE` };
+  async write(
+    statements: Statement[],
+    { durable, mayGrow = true }: { durable: boolean; mayGrow?: boolean },
+  ): Promise<Result[]> {
+    // SQLite raises a limit that is too low to the size that the database has.
+    const limit = `PRAGMA max_page_count = ${mayGrow ? MAX_PAGES : 1}`;
+    const begin = { sql: `PRAGMA synchronous = ${durable ? "FULL" : "NORMAL"}; BEGIN IMMEDIATE; ${limit}` };
     return (await this.use((sql) => sql.run([begin, ...statements, { sql: "COMMIT" }]))).slice(1);
   }
 

@@ -4,7 +4,7 @@ import { Commits } from "./commits.ts";
 import type { Database } from "./database.ts";
 import { storeError } from "./errors.ts";
 import type { Leases } from "./leases.ts";
-import { list, read, search } from "./reads.ts";
+import { list, read, search, sizeOfCopy } from "./reads.ts";
 import type { DiskSpace } from "./space.ts";
 import { Upkeep } from "./upkeep.ts";
 import { Watchers } from "./watchers.ts";
@@ -65,6 +65,7 @@ export async function openDriver(
       return true;
     },
     async copy(from, to) {
+      if (disk?.space.isLow()) await disk.space.require(await sizeOfCopy(db.reader, from));
       const statements = copySession(from, to);
       // The fork's next commit waits for the disk, and so for this one too.
       const results = await db.writer.write(statements, { durable: false });

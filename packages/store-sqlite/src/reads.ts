@@ -117,3 +117,12 @@ export function read<Result>(
     });
   });
 }
+
+/** The bytes of the rows that a fork of this session would copy. */
+export async function sizeOfCopy(db: Connection, id: string): Promise<number> {
+  const columns = ["parts.search", "parts.data", "deflated_data", "body", "deflated_body"];
+  const sql = `SELECT (SELECT total(octet_length(events.data)) FROM events WHERE session = number)
+    + (SELECT ${columns.map((column) => `total(octet_length(${column}))`).join(" + ")} FROM parts WHERE session = number)
+    FROM sessions WHERE id = ?`;
+  return (await db.all<[number]>(sql, [id]))[0]?.[0] ?? 0;
+}

@@ -7,7 +7,6 @@ import { indexParts, replaceWithPack } from "./writes.ts";
 
 /** How many rows or pages one transaction takes on. Commits get their turn in between. */
 const STEP = 128;
-const INDEX_BYTES_PER_STEP = STEP * 1024;
 /** An index of fewer pages is rewritten after a deletion. A larger one sheds deleted entries as it merges its segments. */
 const SMALL_INDEX_PAGES = 256;
 /** How many changes later a deleted session's id is forgotten, by when every watcher has heard of it. */
@@ -72,25 +71,18 @@ export class Upkeep {
     const { writer } = this.db;
     const deleted = "SELECT session FROM unfinished WHERE session NOT IN (SELECT number FROM sessions)";
     for (const [session] of await writer.all<[number]>(deleted)) {
-      const rows = (table: string, key: string, limit: number): Statement => ({
-        sql: `DELETE FROM ${table} WHERE session = ?1 AND ${key} IN (SELECT ${key} FROM ${table} WHERE session = ?1 LIMIT ?2)`,
-        values: [session, limit],
-      });
-      const deleteSome = (step: number): Promise<Result[]> =>
-        this.#write([rows("parts", "key", step), rows("events", "seq", step * 4), rows("runs", "last", step)]);
-      while ((await this.#withRoom(deleteSome)).some((changed) => changed !== 0));
-      await this.#withRoom(() => this.#write([{ sql: "DELETE FROM unfinished WHERE session = ?", values: [session] }]));
+      for (const [table, key] of Object.entries({ runs: "last", events: "seq", parts: "key" })) {
+        const sql = `DELETE FROM ${table} WHERE session = ?1 AND ${key} IN (SELECT ${key} FROM ${table} WHERE session = ?1 LIMIT ?2)`;
+        while ((await this.#withRoom((step) => this.#reclaim([{ sql, values: [session, step] }])))[0] !== 0);
+      }
+      await this.#withRoom(() =>
+        this.#reclaim([{ sql: "DELETE FROM unfinished WHERE session = ?", values: [session] }]),
+      );
     }
-    await this.#shrink();
-    await this.#write([
-      {
-        sql: `DELETE FROM changes WHERE number < (SELECT max(number) FROM changes) - ${KEPT_CHANGES}`,
-        values: [],
-      },
-      {
-        sql: `INSERT INTO words (words) SELECT 'optimize' WHERE NOT EXISTS (SELECT 1 FROM words_data LIMIT 1 OFFSET ${SMALL_INDEX_PAGES})`,
-        values: [],
-      },
+    const isSmall = `NOT EXISTS (SELECT 1 FROM words_data LIMIT 1 OFFSET ${SMALL_INDEX_PAGES})`;
+    await this.#reclaim([
+      { sql: `DELETE FROM changes WHERE number < (SELECT max(number) FROM changes) - ${KEPT_CHANGES}` },
+      { sql: `INSERT INTO words (words) SELECT 'optimize' WHERE ${isSmall}` },
     ]).catch(() => {});
     await this.#shrink();
     if (this.space?.isLow()) await this.db.checkpoint();
@@ -113,6 +105,11 @@ export class Upkeep {
     return this.db.writer.write(statements, { durable: false });
   }
 
+  /** Deleting adds to the index before it takes away, and a full disk can't take in a log that makes the file grow. */
+  #reclaim(statements: Statement[]): Promise<Result[]> {
+    return this.db.writer.write(statements, { durable: false, mayGrow: !this.space?.isLow() });
+  }
+
   async #compactionOf(id: string): Promise<SessionCompaction | undefined> {
     const { reader } = this.db;
     const [[session] = []] = await reader.all<[number]>("SELECT number FROM sessions WHERE id = ?", [id]);
@@ -132,7 +129,8 @@ export class Upkeep {
         await this.#write(replaceWithPack(session, pack));
       },
       index: async () => {
-        await this.space?.require(INDEX_BYTES_PER_STEP);
+        // What the index will take can't be told beforehand, and a search finds the parts without it.
+        if (this.space?.isLow()) return false;
         return (await this.#write([indexParts(session, STEP)]))[0] === STEP;
       },
     };

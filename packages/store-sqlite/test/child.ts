@@ -43,10 +43,15 @@ const jobs = {
     const [path, old, got] = [join(place, "a.db"), join(place, "old.db"), {}];
     const count = async (store) => (await store.list({ search: "hello" })).sessions.length;
     const long = () => said(`hello ${randomBytes(3000).toString("base64")}`, 20);
-    mount("-t", "tmpfs", "-o", "size=6m", "tmpfs");
+    mount("-t", "tmpfs", "-o", "size=100m", "tmpfs");
+    // These two are written while there is room to index them.
+    await using(path, async (store) => {
+      for (const id of ["s0", "s1"]) await write(store, { id }, long());
+    });
+    mount("-o", "remount,size=6m");
     copyFileSync(argument, old);
     await using(path, async (store) => {
-      for (let n = 0; (got.write ?? "ok") === "ok"; n++)
+      for (let n = 2; (got.write ?? "ok") === "ok"; n++)
         got.write = await codeOf(write(store, { id: `s${n}` }, long()));
       got.deleteWhenFull = await codeOf(store.delete("s0"));
       got.before = await count(store);
