@@ -49,6 +49,8 @@ export class Checks {
   readonly #required: boolean;
   /** By item id. */
   readonly #calls = new Map<string, Checked>();
+  /** The calls that were allowed and had not started when their turn ended. A script may still start one. */
+  readonly #allowedLate = new Set<string>();
   /** The items of the checks that wait for a verdict. */
   readonly #waiting = new Map<string, string>();
   /** MCP tools' own names, by the hook's, which has only letters, digits and `_`. */
@@ -64,12 +66,12 @@ export class Checks {
   asked(params: Params): void {
     const { rpc } = this.#parts;
     const check = readCheck(params);
-    const { tool_name: tool, agent_id: child, session_id: root } = check.call;
+    const { tool_name: tool } = check.call;
     if (NO_EFFECT.test(tool)) rpc.notify(LOCAL.verdict, { id: check.id });
     else if (!MCP_TOOL.test(tool) || this.#mcpNames.has(tool)) this.#show(check);
     else {
       this.#unnamed.set(check.id, check);
-      rpc.call("mcpServerStatus/list", { threadId: child ?? root, detail: "toolsAndAuthOnly" });
+      rpc.call("mcpServerStatus/list", { threadId: this.#threadOf(check.call)?.id, detail: "toolsAndAuthOnly" });
     }
   }
 
@@ -87,10 +89,16 @@ export class Checks {
     }
   }
 
+  /** A call of a thread that no item names must still be checked, and is shown in the root. */
+  #threadOf({ agent_id: child, session_id: root }: HookInput): Thread | undefined {
+    const { threads } = this.#parts;
+    return threads.get(child ?? root) ?? threads.root;
+  }
+
   #show(check: Check): void {
     const { report, rpc, threads, fileChanges } = this.#parts;
     const { call } = check;
-    const thread = threads.get(call.agent_id ?? call.session_id) ?? threads.root;
+    const thread = this.#threadOf(call);
     if (!thread) return;
     const own = call.parent_tool_use_id ?? call.tool_use_id;
     const shell = call.parent_tool_use_id ? this.#calls.get(itemId(call.turn_id, own)) : undefined;
@@ -174,8 +182,9 @@ export class Checks {
     const kind = KINDS.get(item.type);
     const { source, command } = fieldsOf(item);
     if (checked) checked.started = true;
-    if (kind === undefined || source === "userShell") return;
+    if (kind === undefined || source === "userShell" || source === "unifiedExecInteraction") return;
     if (!checked?.allowed) {
+      if (this.#allowedLate.delete(id)) return;
       const message = `Codex started a call (${item.type}) without showing it to the policy.`;
       if (this.#required) report({ type: "fatal", error: { code: "protocol_error", message } });
     } else if (checked.fact.kind !== kind) this.#replace(checked, kind);
@@ -197,6 +206,7 @@ export class Checks {
   turnEnded(thread: Thread, interrupted: boolean): void {
     for (const [id, checked] of this.#calls) {
       if (checked.thread !== thread) continue;
+      if (checked.allowed && !checked.started) this.#allowedLate.add(id);
       if (!interrupted) this.#endUnstarted(checked);
       this.#parts.fileChanges.forget(id);
       this.#parts.threads.spawnFailed(id);
