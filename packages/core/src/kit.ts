@@ -8,4 +8,5 @@ export { type OpenRequest, OpenRequests } from "./kit/open-requests.ts";
 export { type CallRules, PendingCalls } from "./kit/pending-calls.ts";
 export { type ProviderError, providerFailure } from "./kit/provider-failure.ts";
 export { type HostPlace, openRelay, type Relay, type RelayClient } from "./kit/relay.ts";
+export { shellQuote } from "./kit/shell-quote.ts";
 export { serveTools, type ToolCaller, type ToolServer } from "./kit/tool-server.ts";

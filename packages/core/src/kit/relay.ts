@@ -2,6 +2,7 @@ import type { Environment, Host, HostProcess } from "../contract/host.ts";
 import { messageOf, TurnwiseError } from "../model/errors.ts";
 import { linesOf, TOO_LONG, TOO_LONG_REASON } from "./lines.ts";
 import { BRIDGE, CLIENT, CLIENT_FAILURE, END_OF_INPUT, LISTENER } from "./relay-scripts.ts";
+import { shellQuote } from "./shell-quote.ts";
 
 const SHELL = "/bin/sh";
 /** How long a client may take to read what it was last sent, and the listener to remove its folder. */
@@ -33,10 +34,6 @@ export interface Relay {
   readonly commandLine: string;
   /** Ends every client, and leaves no process and no file. Never rejects. */
   close(): Promise<void>;
-}
-
-function quoted(word: string): string {
-  return `'${word.replaceAll("'", "'\\''")}'`;
 }
 
 async function* textLines(stream: AsyncIterable<Uint8Array>): AsyncGenerator<string, undefined> {
@@ -141,11 +138,14 @@ export async function openRelay(
 
   // No `$` in here, since some agents expand variables in a server's arguments. Once the folder is gone, another user
   // could make one of the same name, so its owner is checked.
-  const args = ["-c", `cd ${quoted(folder)} 2>/dev/null && test -O . -a -f connect && . ./connect; ${CLIENT_FAILURE}`];
+  const args = [
+    "-c",
+    `cd ${shellQuote(folder)} 2>/dev/null && test -O . -a -f connect && . ./connect; ${CLIENT_FAILURE}`,
+  ];
   return {
     command: SHELL,
     args,
-    commandLine: [SHELL, ...args].map(quoted).join(" "),
+    commandLine: [SHELL, ...args].map(shellQuote).join(" "),
     close: () => (closing ??= close()),
   };
 }

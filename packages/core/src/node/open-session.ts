@@ -13,10 +13,11 @@ import { createRedactor } from "../recording/redact.ts";
 import { untilAborted } from "../session/async.ts";
 import { Engine } from "../session/engine.ts";
 import { attachHandlers } from "../session/handlers.ts";
-import { LiveSession, type LocalSession } from "../session/live-session.ts";
+import { LiveSession } from "../session/live-session.ts";
 import { createRuntime, type Runtime } from "../session/runtime.ts";
 import { APP_SERVER, ToolSet } from "../session/tool-set.ts";
 import { type Delivery, openDelivery } from "./delivery.ts";
+import type { LocalSession } from "./local-session.ts";
 import { agentOptionsOf, checkOptions, type SessionOptions } from "./options.ts";
 import { Recorder } from "./recorder.ts";
 import { checkRequirements } from "./requirements.ts";
@@ -96,10 +97,13 @@ class Opening {
     const agentOptions = await untilAborted(givenUp, () => this.#withToolServer(start, context));
     const connection = await untilAborted(givenUp, () => this.#connect(cwd, agentOptions, context, delivery));
     const runtime = this.#createRuntime({ ...start, agentOptions }, context, connection, delivery, previous);
-    const session = new LiveSession(this.#id, runtime, { host: this.#host, env: this.#env });
-    attachHandlers(session, options, options.onListenerError ?? console.error);
-
+    const session = new LiveSession(this.#id, runtime, { host: this.#host, env: this.#env, store: options.store });
     const { engine } = runtime;
+    attachHandlers(session, options, {
+      onError: options.onListenerError ?? console.error,
+      fail: (error) => engine.fail(error),
+    });
+
     await untilAborted(givenUp, () => this.#handshake(engine));
     checkRequirements(engine.machine.info, start.agentOptions, options);
     if (options.handOver) await this.#confirmHandOver(engine, delivery, start, previous);

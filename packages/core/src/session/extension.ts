@@ -1,4 +1,3 @@
-import type { Environment, Host } from "../contract/host.ts";
 import type { Notice } from "../machine/controls.ts";
 import type { Turn } from "../model/thread.ts";
 
@@ -8,11 +7,8 @@ export interface IdleSession {
   rewind(turnId: string): Promise<void>;
 }
 
-/** What a package that extends a session can do, beside being called by its hooks. */
-export interface SessionExtension {
-  readonly host: Host;
-  /** The session's whole environment. */
-  readonly env: Environment;
+/** What a package that extends a session can do to it. */
+export interface Extension {
   /** Adds a notice to the last turn. */
   notice(notice: Notice): Promise<void>;
   /** Keeps a summary of a root turn's changes on disk with that turn. */

@@ -1,6 +1,6 @@
 import type { Fact, FactOf } from "../contract/fact.ts";
 import type { Verdict } from "../contract/policy.ts";
-import { messageOf } from "../model/errors.ts";
+import { failureOf, messageOf } from "../model/errors.ts";
 import { CALL_ITEMS, type Item } from "../model/item.ts";
 import type { AgentWaits, Wait } from "./agent-waits.ts";
 import type { Engine } from "./engine.ts";
@@ -137,7 +137,13 @@ export class Gate {
     const [option] = kinds.flatMap((kind) => fact.options.filter((each) => each.kind === kind));
     if (!option) return false;
     const message = verdict === "allow" ? undefined : verdict.deny;
-    this.engine.decoder.encode({ type: "answer", id: crypto.randomUUID(), request: fact.id, option, message });
+    try {
+      this.engine.decoder.encode({ type: "answer", id: crypto.randomUUID(), request: fact.id, option, message });
+    } catch (error) {
+      // Nobody else can answer a hidden request, so the agent would wait for good.
+      const failure = failureOf(error, "adapter_error");
+      if (failure.code !== "not_found") this.engine.fail(failure);
+    }
     return true;
   }
 }

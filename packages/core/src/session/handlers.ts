@@ -1,8 +1,10 @@
-import { TurnwiseError } from "../model/errors.ts";
+import { type Failure, failureOf } from "../model/errors.ts";
 import type { Item } from "../model/item.ts";
 import type { Request } from "../model/request.ts";
 import { answerOf, type Decision } from "./answers.ts";
 import type { Session } from "./api.ts";
+
+const WRONG_ANSWER = ["invalid_argument", "unsupported", "limit_exceeded"];
 
 /** What a handler is told beside the request. */
 export interface HandlerContext {
@@ -20,7 +22,7 @@ export type Handler = (request: Request, context: HandlerContext) => Decision | 
 export function attachHandlers(
   session: Session,
   { onApproval, onQuestion }: { onApproval?: Handler; onQuestion?: Handler },
-  onError: (error: unknown) => void,
+  { onError, fail }: { onError(error: unknown): void; fail(error: Failure): void },
 ): void {
   if (!onApproval && !onQuestion) return;
   const open = new Map<string, AbortController>();
@@ -29,8 +31,10 @@ export function attachHandlers(
     try {
       await session.answer(request.id, answerOf(request, decision));
     } catch (error) {
-      // The agent may withdraw a request while the handler is still deciding.
-      if (!(error instanceof TurnwiseError && ["not_found", "session_closed"].includes(error.code))) throw error;
+      const failure = failureOf(error, "invalid_argument");
+      if (WRONG_ANSWER.includes(failure.code)) throw error;
+      // The agent may withdraw a request while the handler is still deciding. Otherwise it would wait for good.
+      if (failure.code !== "not_found" && failure.code !== "session_closed") fail(failure);
     }
   }
 

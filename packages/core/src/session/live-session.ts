@@ -1,6 +1,6 @@
 import * as z from "zod";
 import type { AgentSession, Command } from "../contract/command.ts";
-import { compileSchema, type OutputOf, type Schema } from "../contract/schema.ts";
+import { compileSchema, type Schema } from "../contract/schema.ts";
 import { TurnwiseError } from "../model/errors.ts";
 import type { SessionEvent } from "../model/event.ts";
 import { promptPartSchema } from "../model/item.ts";
@@ -11,23 +11,9 @@ import type { Listener, SessionState } from "../state/state.ts";
 import type { InterruptOptions, Prompt, PromptOptions, Session, TypedTurn } from "./api.ts";
 import { checked, checkWidth, need } from "./checks.ts";
 import type { Engine } from "./engine.ts";
-import type { SessionExtension } from "./extension.ts";
+import type { Extension } from "./extension.ts";
 import type { SessionHooks } from "./hooks.ts";
 import type { Runtime } from "./runtime.ts";
-
-/** A session whose agent this process drives. */
-export interface LocalSession extends Session {
-  /** The agent's process id on its host, if it is a process. */
-  readonly pid: number | undefined;
-  prompt<Given extends Schema>(
-    prompt: Prompt,
-    options: PromptOptions & { output: Given },
-  ): Promise<TypedTurn<OutputOf<Given>>>;
-  prompt(prompt: Prompt, options?: PromptOptions): Promise<TypedTurn>;
-  rename(title: string): Promise<void>;
-  /** Adds hooks that the session waits for. It is how a package such as `@turnwise/workspace` joins a session. */
-  use(hooks: SessionHooks): SessionExtension;
-}
 
 const TITLE_LENGTH = 1000;
 const partsSchema = z
@@ -40,18 +26,18 @@ const promptOptionsSchema = z.strictObject({
 });
 const interruptOptionsSchema = z.object({ turnId: z.string().optional() });
 
-/** Checks what the app asks for, and hands it to the engine as a job. */
-export class LiveSession implements LocalSession {
+/** Checks what the app asks for, and hands it to the engine as a job. `place` is passed on to extensions. */
+export class LiveSession<Place extends object> implements Session {
   readonly state: SessionState;
   readonly pid: number | undefined;
   readonly #runtime: Runtime;
   readonly #engine: Engine;
-  readonly #place: Pick<SessionExtension, "host" | "env">;
+  readonly #place: Place;
 
   constructor(
     readonly id: string,
     runtime: Runtime,
-    place: Pick<SessionExtension, "host" | "env">,
+    place: Place,
   ) {
     this.#runtime = runtime;
     this.#engine = runtime.engine;
@@ -164,7 +150,7 @@ export class LiveSession implements LocalSession {
     }
   }
 
-  use(hooks: SessionHooks): SessionExtension {
+  use(hooks: SessionHooks): Extension & Place {
     const { controls } = this.#engine;
     const rewind = async (turnId: string): Promise<void> => {
       this.#need("rewind");
