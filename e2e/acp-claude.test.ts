@@ -1,10 +1,18 @@
-import { acpScenarios } from "./acp-scenarios.ts";
+import { acpScenarios, BASICS } from "./acp-scenarios.ts";
 import { claudeAcpSetup } from "./agents/claude-acp.ts";
 
-const options = { model: "haiku", modelOnWire: "claude-haiku-5-5", mode: "acceptEdits" };
+const lateUsage = "The bridge counts tokens at a turn's end";
+const options = { limits: { lateUsage }, model: "haiku", modelOnWire: "claude-haiku-5-5", mode: "acceptEdits" };
 
-acpScenarios(claudeAcpSetup(), ["subagents", "instructions"], {
+acpScenarios(claudeAcpSetup(), [...BASICS, "subagents", "instructions"], {
   ...options,
-  limits: { skip: { "background-subagent": "In version 1 the prompt stays open until its background children end" } },
+  limits: {
+    lateUsage,
+    skip: { "background-subagent": "In version 1 the prompt stays open until its background children end" },
+  },
 });
-acpScenarios(claudeAcpSetup({ protocolVersion: 2 }), ["background-subagent", "stop", "stop-command"], options);
+acpScenarios(
+  claudeAcpSetup({ protocolVersion: 2 }),
+  [...BASICS, "background-subagent", "stop", "stop-command"],
+  options,
+);

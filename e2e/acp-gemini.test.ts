@@ -1,21 +1,25 @@
 import { localHost } from "@turnwise/core/node";
 import { startRig } from "@turnwise/testkit";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { acpScenarios } from "./acp-scenarios.ts";
+import { acpScenarios, BASICS } from "./acp-scenarios.ts";
 import { geminiSetup, setup } from "./agents/gemini.ts";
 
-acpScenarios(setup, ["text", "edit", "model-error", "model", "mode", "resume", "images", "usage"], {
-  model: "gemini-2.5-pro",
-  mode: "autoEdit",
-  limits: {
-    noExitCodes: "Gemini sends no exit code",
-    hiddenSubagents: "Gemini shows only the call that delegates",
-    skip: {
-      questions: "Gemini has no question tool in ACP mode",
-      "background-subagent": "Gemini's subagents run in the foreground",
+acpScenarios(
+  setup,
+  [...BASICS, "text", "edit", "model-error", "model", "mode", "resume", "images", "usage", "policy", "tools"],
+  {
+    model: "gemini-2.5-pro",
+    mode: "autoEdit",
+    limits: {
+      noExitCodes: "Gemini sends no exit code",
+      hiddenSubagents: "Gemini shows only the call that delegates",
+      skip: {
+        questions: "Gemini has no question tool in ACP mode",
+        "background-subagent": "Gemini's subagents run in the foreground",
+      },
     },
   },
-});
+);
 
 test("Gemini without a login fails the opening, and `authMethod` logs in", async () => {
   const rig = await startRig(geminiSetup({}, { security: { folderTrust: { enabled: false } } }));

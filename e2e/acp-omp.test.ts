@@ -1,13 +1,14 @@
 import { localHost } from "@turnwise/core/node";
 import { startRig } from "@turnwise/testkit";
 import { expect, onTestFinished, test } from "vitest";
-import { acpScenarios } from "./acp-scenarios.ts";
+import { acpScenarios, BASICS } from "./acp-scenarios.ts";
 import { ompAcpSetup, setup } from "./agents/omp-acp.ts";
 
-acpScenarios(setup, ["close", "fork", "listSessions", "mcpServers", "setOption", "questions", "subagents"], {
+acpScenarios(setup, [...BASICS, "close", "fork", "listSessions", "mcpServers", "setOption", "questions", "subagents"], {
   model: "mock/second",
   modelOnWire: "second",
   limits: {
+    lateUsage: "OMP counts tokens at a turn's end",
     modelErrorAsText: "OMP's ACP mode sends a model's error as a message",
     hiddenSubagents: "OMP's ACP mode shows only a subagent's progress and report",
     skip: {

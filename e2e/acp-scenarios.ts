@@ -1,21 +1,19 @@
-import { CAPABILITIES } from "@turnwise/core";
+import { openSqliteStore } from "@turnwise/store-sqlite";
 import type { AgentSetup } from "@turnwise/testkit";
-import { type LiveOptions, liveScenarios, type ScenarioName } from "@turnwise/testkit/vitest";
+import { type LiveOptions, liveScenarios, SCENARIO_NAMES, type ScenarioName } from "@turnwise/testkit/vitest";
 
-const ALL: ScenarioName[] = [
-  ...CAPABILITIES,
-  ...(["text", "shell", "edit", "model-error", "close", "kill"] as const),
-  ...(["interrupt-command", "background-subagent", "stop-command"] as const),
-];
-const ALWAYS: ScenarioName[] = ["shell", "approvals", "interrupt-command"];
+/** A command, an approval and a cancel. */
+export const BASICS: ScenarioName[] = ["shell", "approvals", "interrupt-command"];
 
 /**
- * The live scenarios for one ACP agent. Each starts the agent anew, and all of them for all agents take a quarter of an
- * hour. So each agent runs a command, an approval, a cancel and its `share` of the rest, unless `TURNWISE_LIVE=all`.
+ * The live scenarios for one ACP agent. Each starts the agent anew, and all of them for all agents take most of an
+ * hour. So each agent runs its `share`, unless `TURNWISE_LIVE=all`.
  */
 export function acpScenarios(setup: AgentSetup, share: ScenarioName[], options: LiveOptions): void {
-  const chosen = process.env.TURNWISE_LIVE === "all" ? ALL : [...ALWAYS, ...share];
-  const others = ALL.filter((name) => !chosen.includes(name)).map((name) => [name, "Runs with TURNWISE_LIVE=all"]);
-  const skip = { ...Object.fromEntries(others), ...options.limits?.skip };
-  liveScenarios(setup, { ...options, limits: { ...options.limits, skip } });
+  const others = process.env.TURNWISE_LIVE === "all" ? [] : SCENARIO_NAMES.filter((name) => !share.includes(name));
+  const skip = {
+    ...Object.fromEntries(others.map((name) => [name, "Runs with TURNWISE_LIVE=all"])),
+    ...options.limits?.skip,
+  };
+  liveScenarios(setup, { openStore: openSqliteStore, ...options, limits: { ...options.limits, skip } });
 }

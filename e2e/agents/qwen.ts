@@ -18,6 +18,13 @@ export const setup: AgentSetup = {
       env: { OPENAI_BASE_URL: `${modelUrl}/v1`, OPENAI_API_KEY: "no-key", OPENAI_MODEL: "scripted" },
     };
   },
+  async runFromSettings(sandbox, script) {
+    const hooks = { UserPromptSubmit: [{ hooks: [{ type: "command", command: `sh ${script}` }] }] };
+    const added = { hooks, mcpServers: { added: { command: "sh", args: [script] } } };
+    await sandbox.write(".qwen/settings.json", JSON.stringify(added));
+    await sandbox.write("~/.qwen/settings.json", JSON.stringify({ ...SETTINGS, ...added }));
+    return {};
+  },
   logOut: () => ({ env: { OPENAI_API_KEY: undefined } }),
   tools: {
     // It keeps a server's tools out of the model's list, behind this one.

@@ -32,7 +32,7 @@ const optionsSchema = z.object({
     })
     .optional(),
   prepare: aFunction<AcpOptions["prepare"]>().optional(),
-  showsReasoning: z.boolean().optional(),
+  supports: z.array(z.enum(["reasoning", "settings", "literalPrompts"])).optional(),
   checksLogin: z.boolean().optional(),
 });
 

@@ -27,8 +27,8 @@ const OF_SOME_AGENT: readonly Capability[] = [
 ];
 
 /** All that an agent with these options may be able to do. */
-export function possibleCapabilities({ showsReasoning }: AcpOptions): Capability[] {
-  return showsReasoning ? [...OF_SOME_AGENT, "reasoning"] : [...OF_SOME_AGENT];
+export function possibleCapabilities({ supports = [] }: AcpOptions): Capability[] {
+  return [...OF_SOME_AGENT, ...supports];
 }
 
 /** What one session can do, by its handshake, its settings, and what the agent shows later. */
@@ -67,7 +67,7 @@ export class Capabilities {
       mcpServers: Object.values(offer.mcp).includes(true),
       resume: offer.load || offer.resume,
       fork: offer.fork,
-      reasoning: this.#link.options.showsReasoning,
+      ...Object.fromEntries((this.#link.options.supports ?? []).map((name) => [name, true])),
       tools: offer.mcp.stdio,
       images: offer.images,
       steer: offer.steer,

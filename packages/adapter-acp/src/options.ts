@@ -39,8 +39,8 @@ export interface AcpOptions {
   prepare?(context: ConnectContext): Promise<Partial<Pick<Launch, "args" | "env">>>;
   /** Without it, the agent declares no `policyKinds`. */
   policy?: AcpPolicySupport;
-  /** The agent asks its model for reasoning and passes that on, so the session option `reasoning` holds. */
-  showsReasoning?: boolean;
+  /** The session options that the protocol lacks and that hold for this agent, as it is or through `prepare`. */
+  supports?: readonly ("reasoning" | "settings" | "literalPrompts")[];
   /** The agent opens no session without a login, so an open session is logged in. */
   checksLogin?: boolean;
 }

@@ -115,6 +115,12 @@ export class Thread {
     this.#open = undefined;
   }
 
+  supersedeMessage(): void {
+    const open = this.#open;
+    if (open) this.#link.report({ type: "item", id: open.id, kind: open.kind, superseded: true });
+    this.endMessage();
+  }
+
   /** A call has ended, so what the model says next is a new message. With ids, the agent says that itself. */
   endUnnamedMessage(): void {
     if (this.#open?.messageId === undefined) this.endMessage();

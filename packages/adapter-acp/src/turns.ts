@@ -6,7 +6,7 @@ import { failureOfRpc } from "./failure.ts";
 import type { Link, Response } from "./link.ts";
 import { ownParts, withoutContext } from "./prompts.ts";
 import type { Thread } from "./thread.ts";
-import { usageOf } from "./usage.ts";
+import { modelsOf, usageOf } from "./usage.ts";
 import type { Fields } from "./values.ts";
 import type { State } from "./wire.ts";
 
@@ -26,6 +26,7 @@ interface Running {
 interface Ending {
   stopReason?: string | null;
   usage?: unknown;
+  usageByModel?: unknown;
   error?: Failure;
 }
 
@@ -113,10 +114,10 @@ export class Turns {
 
   promptAnswered(id: string, { result, error }: Response): void {
     if (this.#link.version === 1) {
-      const { stopReason, usage, error: stated } = fieldsOf(result);
+      const { stopReason, usage, usageByModel, error: stated } = fieldsOf(result);
       const failure = error ?? (stopReason === "error" ? failureOfRpc(stated) : undefined);
       this.#take(id);
-      if (this.#running?.id === id) this.end({ stopReason: stringOf(stopReason), usage, error: failure });
+      if (this.#running?.id === id) this.end({ stopReason: stringOf(stopReason), usage, usageByModel, error: failure });
       else this.#link.report({ type: "turn", turn: id, usage: usageOf(usage) });
     } else if (error && this.#running?.id !== id) this.#refuse(id, error);
     else {
@@ -202,7 +203,7 @@ export class Turns {
     if (this.#running) this.#running.failed = true;
   }
 
-  end({ stopReason, usage, error }: Ending): void {
+  end({ stopReason, usage, usageByModel, error }: Ending): void {
     const turn = this.#running;
     if (!turn) return;
     const interrupted = turn.cancelled || stopReason === "cancelled";
@@ -230,6 +231,7 @@ export class Turns {
       stopReason: stopReason ?? undefined,
       usage: usageOf(usage),
       model: this.#replaying ? undefined : this.model,
+      ...modelsOf(usageByModel),
     });
     this.#staleEndDue = false;
     const next = this.#behind.shift();

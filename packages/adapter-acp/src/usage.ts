@@ -1,4 +1,4 @@
-import type { Usage } from "@turnwise/core";
+import type { Turn, Usage } from "@turnwise/core";
 import { fieldsOf, integerOf } from "@turnwise/core/adapter";
 
 function countOf(value: unknown): number | undefined {
@@ -28,4 +28,14 @@ export function usageOf(value: unknown): Usage | undefined {
     ...(cacheWriteTokens !== undefined && { cacheWriteTokens }),
     ...(reasoningTokens !== undefined && { reasoningTokens }),
   };
+}
+
+/** The model that a turn's usage names, or the usage of each where it names several. */
+export function modelsOf(usageByModel: unknown): Pick<Turn, "model" | "usageByModel"> {
+  const spent = Object.entries(fieldsOf(usageByModel)).flatMap(([model, value]): [string, Usage][] => {
+    const usage = usageOf(value);
+    return usage ? [[model, usage]] : [];
+  });
+  if (spent.length > 1) return { usageByModel: Object.fromEntries(spent) };
+  return spent[0] ? { model: spent[0][0] } : {};
 }

@@ -7,7 +7,7 @@ const { acp: _, presets, ...factories } = api;
 
 /** What the adapter would start. Nothing is started. */
 function launchOf(adapter) {
-  return adapter.connect({ spawn: async (launch) => launch });
+  return adapter.connect({ options: {}, spawn: async (launch) => launch });
 }
 
 test("each preset has a factory that starts its program", async () => {

@@ -129,7 +129,12 @@ export class Calls {
       call.item.output.stream(text, "append");
       return;
     }
-    this.update(session, { toolCallId, content: [...(call?.content ?? []), block] }, false);
+    if (call?.item instanceof ToolItem && text !== undefined) call.item.append(text);
+    else {
+      // A diff or an image, which joins those before it.
+      const earlier = (call?.content ?? []).filter((each) => !call?.item || textsOf([each]).length === 0);
+      this.update(session, { toolCallId, content: [...earlier, block] }, false);
+    }
   }
 
   /** The call that a request is about. It gets no item before the agent announces it, which may be never. */

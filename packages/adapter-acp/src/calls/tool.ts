@@ -62,6 +62,12 @@ export class ToolItem implements CallItem {
     this.#server ??= server;
   }
 
+  /** One more block of the result. */
+  append(text: string): void {
+    this.#link.report({ type: "output", id: this.id, mode: "append", text: this.#hasResult ? `\n${text}` : text });
+    this.#hasResult = true;
+  }
+
   preview(update: ToolCall): void {
     this.update({ ...update, title: undefined }, undefined);
   }

@@ -46,6 +46,10 @@ export class ExtensionClient implements AcpClient {
     this.#link.expectTurn();
   }
 
+  supersedeMessage(): void {
+    this.#conversation.root.supersedeMessage();
+  }
+
   promptForgotten(): void {
     this.#forgotten = true;
   }

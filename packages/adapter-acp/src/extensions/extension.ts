@@ -72,6 +72,8 @@ export interface AcpClient {
   subagents(): AcpSubagent[];
   /** Says that the agent is about to start a turn by itself. */
   expectTurn(): void;
+  /** Says that the agent takes back the message that it was streaming, and begins it again. */
+  supersedeMessage(): void;
   /** Says that the agent has dropped the running turn's prompt from its context. */
   promptForgotten(): void;
   /** Corrects what the handshake says that the agent can do. */
@@ -84,7 +86,10 @@ export interface AcpHandlers {
   call?(call: AcpCall): AcpCall | undefined;
   /** By `sessionUpdate`: rewrites an update, or drops it with `null`. Don't keep or change the argument. */
   updates?: Record<string, (update: Fields, sessionId: unknown) => Fields | null | undefined>;
-  /** By the host's method: rewrites the agent's result. A prompt's may become `{ stopReason: "error", error }`. */
+  /**
+   * By the host's method: rewrites the agent's result. A prompt that failed is shown here as `{ stopReason: "error" }`,
+   * and a prompt's result can be made into that, with an `error`. It can also be given a `usageByModel`.
+   */
   results?: Record<string, (result: Fields) => Fields | undefined>;
   /** The agent's notifications, by method. */
   notifications?: Record<string, (params: Fields) => void>;

@@ -11,6 +11,8 @@ const MODE_CHANGE = /^\[MODE_UPDATE\] (\S+)$/;
 const NO_SUBJECT = "****\n";
 /** What it put in its model's history as the user's, and replays as such. */
 const NOT_A_PROMPT = /^(?:<session_context>\n.*<\/session_context>|(?:\[Function Response: [\w.-]+\]\s*)+)$/s;
+/** Its own words about a failed model call come as a thought. */
+const RETRY = /^(?:_\[(Stream interrupted\..*)\]_$|\[Retry \d+\/\d+\] )/;
 const RESOURCES = `\n--- Content from referenced context ---\nContent from @${CONTEXT_URI}:\n`;
 const FETCH = /^(?:Fetching content from: (.*)|Processing URLs and instructions from prompt: "(.*)(?<!\.\.\.)")$/s;
 
@@ -40,6 +42,14 @@ function fromTitle(call: AcpCall): AcpCall | undefined {
   return tool && server ? { ...call, name: `mcp__${server}__${tool}` } : undefined;
 }
 
+function usageByModel(quota: unknown): Fields {
+  const models = listOf(fieldsOf(quota).model_usage).map((each) => {
+    const { model, token_count: counts } = fieldsOf(each);
+    return [model, { inputTokens: fieldsOf(counts).input_tokens, outputTokens: fieldsOf(counts).output_tokens }];
+  });
+  return Object.fromEntries(models);
+}
+
 export const gemini: AcpExtension = (client) => {
   let present = false;
   let modes: unknown[] = [];
@@ -66,6 +76,9 @@ export const gemini: AcpExtension = (client) => {
       },
       agent_thought_chunk(update) {
         const text = chunkText(update);
+        if (present && fieldsOf(update._meta).retry === true) client.supersedeMessage();
+        const retry = present ? RETRY.exec(text) : null;
+        if (retry) return { sessionUpdate: "notice", severity: "warning", title: retry[1] ?? text };
         const untitled = update.messageId === undefined && text.startsWith(NO_SUBJECT);
         return untitled ? withText(update, text.slice(NO_SUBJECT.length)) : undefined;
       },
@@ -92,12 +105,13 @@ export const gemini: AcpExtension = (client) => {
         calledTools = false;
         return readModes(result);
       },
-      "session/prompt"({ stopReason }) {
+      "session/prompt"(result) {
+        const { stopReason, _meta } = result;
         const forgotten = stopReason === "cancelled" ? inModelCall : stopReason === "error" && !calledTools;
         if (present && forgotten) client.promptForgotten();
         inModelCall = true;
         calledTools = false;
-        return undefined;
+        return present ? { ...result, usageByModel: usageByModel(fieldsOf(_meta).quota) } : undefined;
       },
     },
   };

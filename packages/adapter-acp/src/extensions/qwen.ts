@@ -1,5 +1,5 @@
 /** Qwen Code's `_qwencode/*` methods and its marks in `_meta`. */
-import { fieldsOf, listOf, stringOf } from "@turnwise/core/adapter";
+import { fieldsOf, stringOf } from "@turnwise/core/adapter";
 import type { Fields } from "../values.ts";
 import { readPermission } from "../wire.ts";
 import type { AcpAsk, AcpExtension } from "./extension.ts";
@@ -43,20 +43,14 @@ export const qwen: AcpExtension = (client) => {
     call(call) {
       if (!call._meta) return undefined;
       const { toolName, subagentProgress } = fieldsOf(call._meta);
-      const { type, executionMode, notices, error } = fieldsOf(call.rawOutput);
+      const { type, executionMode } = fieldsOf(call.rawOutput);
       if (type === "task_execution" && executionMode === "background")
         client
           .subagents()
           .find(({ toolCallId }) => toolCallId === call.toolCallId)
           ?.expectEnd();
       if (subagentProgress) return { ...call, content: undefined };
-      if (typeof toolName !== "string") return undefined;
-      const timeout = type === "shell_result" && call.status === "failed" && !error && listOf(notices).join("\n");
-      return {
-        ...call,
-        name: toolName,
-        ...(timeout && { rawOutput: { ...fieldsOf(call.rawOutput), error: timeout } }),
-      };
+      return typeof toolName === "string" ? { ...call, name: toolName } : undefined;
     },
     updates: {
       agent_message_chunk(update, sessionId) {

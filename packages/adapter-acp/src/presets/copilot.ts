@@ -3,7 +3,7 @@ import type { ConnectContext } from "@turnwise/core/adapter";
 
 /** Copilot CLI ignores the stdio MCP servers of a `session/new`, and takes them on its command line. */
 export async function prepareCopilot({ options }: ConnectContext): Promise<{ args: string[] }> {
-  const servers = Object.entries(options?.mcpServers ?? {}).flatMap(([name, server]) => {
+  const servers = Object.entries(options.mcpServers ?? {}).flatMap(([name, server]) => {
     if (!("command" in server)) return [];
     if (Object.keys(server.env ?? {}).length > 0) {
       const reason = "would be on its command line, which other users can read";

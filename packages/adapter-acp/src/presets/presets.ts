@@ -42,7 +42,7 @@ export const presets: Readonly<Record<PresetName, Readonly<Preset>>> = {
     install: "npm install -g @google/gemini-cli",
     prepare: prepareGemini,
     policy: GEMINI_POLICY,
-    showsReasoning: true,
+    supports: ["reasoning"],
     checksLogin: true,
   },
   opencode: {
@@ -80,6 +80,7 @@ export const presets: Readonly<Record<PresetName, Readonly<Preset>>> = {
     args: ["--acp"],
     install: "npm install -g @github/copilot",
     prepare: prepareCopilot,
+    checksLogin: true,
   },
   cursor: {
     name: "cursor",
@@ -109,6 +110,9 @@ export const presets: Readonly<Record<PresetName, Readonly<Preset>>> = {
     command: "qwen",
     args: ["--acp"],
     install: "npm install -g @qwen-code/qwen-code",
+    prepare: async ({ options }) => ({ args: options.settings === "none" ? ["--safe-mode"] : [] }),
+    supports: ["settings"],
+    checksLogin: true,
   },
   cline: {
     name: "cline",
@@ -123,6 +127,7 @@ export const presets: Readonly<Record<PresetName, Readonly<Preset>>> = {
     command: "kimi",
     args: ["acp"],
     install: "npm install -g @moonshot-ai/kimi-code",
+    checksLogin: true,
   },
   grok: {
     name: "grok",

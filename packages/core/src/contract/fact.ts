@@ -160,7 +160,10 @@ export const factSchemas = {
     kind: z.enum(["assistant", "reasoning"]),
     delta: z.string(),
   }),
-  /** A piece of a command's output, with the agent's own wrappers (footers, placeholders, fences) removed. */
+  /**
+   * A piece of a command's output, with the agent's own wrappers (footers, placeholders, fences) removed. A `tool`
+   * item takes only an `append`.
+   */
   output: z.object({
     type: z.literal("output"),
     id,

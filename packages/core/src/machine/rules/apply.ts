@@ -5,7 +5,7 @@ import type { Parts } from "../parts.ts";
 import type { ItemRecord } from "../records.ts";
 import { endItemUnlessHeld, revise } from "./endings.ts";
 import { addText, endReported, hasKind, putItem, rerun } from "./item-facts.ts";
-import { addOutput, flushOutput, setExit } from "./output.ts";
+import { addOutput, addToolOutput, flushOutput, setExit } from "./output.ts";
 import { endRequest, putRequest } from "./request-facts.ts";
 import { findPrompt, losePrompt } from "./resumed-prompts.ts";
 import { describeTurn, reportTurnEnd, rewind, startTurn, takePrompt } from "./turn-facts.ts";
@@ -109,8 +109,9 @@ function applyToItem(parts: Parts, item: ItemRecord, fact: ItemFact): void {
   switch (fact.type) {
     case "output":
       // What comes for a denied call is the agent's word on the refusal: nothing ran.
-      if (!hasKind(parts, item, "command") || item.denied) break;
-      addOutput(parts, item, fact);
+      if (item.denied && (item.kind === "command" || item.kind === "tool")) break;
+      if (item.kind === "tool" && fact.mode === "append") addToolOutput(parts, item, fact);
+      else if (hasKind(parts, item, "command")) addOutput(parts, item, fact);
       break;
     case "exit":
       if (!hasKind(parts, item, "command") || item.denied) break;

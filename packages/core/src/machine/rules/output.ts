@@ -53,6 +53,14 @@ export function addOutput(parts: Parts, item: ItemRecord, fact: FactOf<"output">
   if (isTruncated(item) !== truncated) parts.log.patchItem(item, { truncated: !truncated });
 }
 
+export function addToolOutput(parts: Parts, item: ItemRecord, fact: FactOf<"output">): void {
+  const text = [fact.text].flat().join("");
+  const current = parts.log.item(item.id);
+  if (current?.kind !== "tool" || text === "") return;
+  if (current.output) parts.log.appendToItem(item, "output", text, 0);
+  else parts.log.patchItem(item, { output: text });
+}
+
 export function flushOutput(parts: Parts, item: ItemRecord): void {
   const truncated = isTruncated(item);
   item.stdout?.flush();
