@@ -15,6 +15,8 @@ export function codexAcpSetup(options: PresetOptions = {}): AgentSetup {
         env: { ...CODEX_ENV, INITIAL_AGENT_MODE: mode, NO_BROWSER: "1" },
       };
     },
+    side: (request) =>
+      JSON.stringify(request.body).includes("generate a very short title") ? '{"title":"Scripted"}' : undefined,
     tools: {
       ...codexTools,
       shell(cmd) {

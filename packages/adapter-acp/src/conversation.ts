@@ -56,6 +56,8 @@ export class Conversation {
     const thread = child?.thread ?? this.calls.delegates.threadOf(sessionId);
     if (thread) return thread;
     if (typeof sessionId !== "string" || this.#link.sessionId === undefined) return this.root;
+    const adopted = this.calls.delegates.adopt(sessionId);
+    if (adopted) return adopted;
     this.#link.diagnose("unknown_session", `the agent has not announced the session ${sessionId}`);
     return this.children.add(sessionId).thread;
   }

@@ -33,6 +33,8 @@ export function schemaFaults(version, message, asked?) {
   const { jsonrpc, id, method, params, result, error, ...rest } = message;
   if (jsonrpc !== "2.0" || Object.keys(rest).length > 0) return [`not JSON-RPC: ${JSON.stringify(message)}`];
   if (error) return [...faults(version, "RequestId", id), ...faults(version, "Error", error)];
+  // An extension's answers are its vendor's to define.
+  if (asked && !/^(?:session|elicitation|fs|terminal)\//.test(asked)) return [];
   if (method === "_session/steering") return faults(version, "PromptRequest", params);
   if (OUTSIDE_SCHEMA.includes(method)) return faults(version, "ClientRequest", { id, method, params });
   const suffix = method === undefined ? "Response" : id === undefined ? "Notification" : "Request";

@@ -101,6 +101,15 @@ export class Delegates {
     return this.#bySession.get(sessionId);
   }
 
+  /** Takes a session that nobody announced for that of the only running subagent with none, if there is just one. */
+  adopt(sessionId: string): Thread | undefined {
+    const known = new Set(this.#bySession.values());
+    const [only, other] = [...this.#unended].filter(({ thread }) => !thread.idle && !known.has(thread));
+    if (!only || other) return undefined;
+    this.#bySession.set(sessionId, only.thread);
+    return only.thread;
+  }
+
   /** A thread's turn is over, and with it the subagents that it waited for. */
   turnEnded(thread: Thread): void {
     for (const each of this.#unended)
