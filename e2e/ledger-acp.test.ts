@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { acp } from "@turnwise/adapter-acp";
 import { test } from "vitest";
-import { checkLedger, decodedBy, installedFile, namedIn, schemaValues } from "./ledger/index.ts";
+import { checkLedger, decodedBy, factsFor, installedFile, namedIn, schemaValues } from "./ledger/index.ts";
 
 const SCHEMAS = [1, 2].map((version) =>
   installedFile("declarations", `@agentclientprotocol/sdk/schema/v${version}/schema.unstable.json`),
@@ -35,14 +35,17 @@ test("session updates", () => {
 });
 
 test("the methods that an agent calls", () => {
+  const isNotification = namedIn(`${SOURCE}/decoder.ts`);
   const values = SCHEMAS.flatMap((schema) => {
     const definitions = Object.values<Record<string, string>>(JSON.parse(readFileSync(schema, "utf8")).$defs);
     return definitions.filter((each) => each["x-method"] && each["x-side"] !== "agent").map((each) => each["x-method"]);
   });
   checkLedger({
     values: [...new Set(values)],
-    mapped: namedIn(`${SOURCE}/decoder.ts`, `${SOURCE}/services`),
+    mapped: (method) =>
+      isNotification(method) || !JSON.stringify(factsFor(adapter, [{ id: 0, method }])).includes("lacks"),
     ignored: {
+      "proxy/*": "For a component between a client and an agent.",
       "elicitation/complete": "Ends a URL elicitation, which is not offered.",
       "mcp/message": "For MCP servers over ACP. The app's tools are a stdio server, which every agent takes.",
     },
@@ -68,7 +71,7 @@ test("kinds, statuses and content of tool calls", () => {
   checkLedger({ values: published("ToolCallStatus"), mapped, ignored: { pending: running, paused: running } });
   checkLedger({
     values: published("ToolCallContent", "type"),
-    mapped,
+    mapped: namedIn(...["calls/changes.ts", "calls/command.ts", "content.ts"].map((file) => `${SOURCE}/${file}`)),
     ignored: { session: "Points at a child session, which `subagent_update` announces." },
   });
 });
