@@ -30,6 +30,8 @@ import { readForm, readPermission, readToolCall } from "./wire.ts";
 
 const STEER = "_session/steering";
 const CHUNK_TEXT = ["params", "update", "content", "text"];
+/** Learning a line costs more than it saves on a message of up to this many chunks. */
+const SHORT_MESSAGE = 3;
 const HANDSHAKE = /^(?:initialize|authenticate|auth\/login|session\/(?:new|load|resume|fork|set_\w+))$/;
 const SERVICE = /^(?:fs\/(?:read|write)_text_file|terminal\/(?:create|output|wait_for_exit|kill|release))$/;
 /** Notifications that say nothing about the conversation. A name such as `_vendor/event` is an agent's own extension. */
@@ -44,6 +46,7 @@ export class AcpDecoder implements Decoder {
   readonly #extensions: Extensions;
   /** Gives the parameters of a chunk like the line at hand, to put its text into. */
   readonly #chunks = new DeltaLines<{ sessionId: unknown; update: Fields; content: Record<string, unknown> }>();
+  #chunksInRow = 0;
   /** The host's requests that the agent has not answered. */
   readonly #sent: PendingCalls<{ method: string; params: Fields }>;
   /** The agent's requests for what a terminal of the host's has printed, or how it ended. */
@@ -66,7 +69,7 @@ export class AcpDecoder implements Decoder {
   decode(frame: Frame): void {
     if (frame.ch === "exit") this.#conversation.calls.flush();
     if (frame.ch !== "out" && frame.ch !== "in") return;
-    const chunk = frame.ch === "out" ? this.#chunks.read(frame.line) : undefined;
+    const chunk = frame.ch === "out" && this.#chunksInRow > 0 ? this.#chunks.read(frame.line) : undefined;
     if (chunk) {
       chunk.value.content.text = chunk.text;
       this.#updated(chunk.value.sessionId, chunk.value.update);
@@ -79,7 +82,9 @@ export class AcpDecoder implements Decoder {
     else if (method === "session/update" && id === undefined) {
       const { sessionId } = fieldsOf(params);
       const update = fieldsOf(fieldsOf(params).update);
-      if (update.sessionUpdate === "agent_message_chunk" || update.sessionUpdate === "agent_thought_chunk")
+      const isChunk = update.sessionUpdate === "agent_message_chunk" || update.sessionUpdate === "agent_thought_chunk";
+      this.#chunksInRow = isChunk ? this.#chunksInRow + 1 : 0;
+      if (this.#chunksInRow > SHORT_MESSAGE)
         this.#chunks.learn(frame.line, CHUNK_TEXT, { sessionId, update, content: fieldsOf(update.content) });
       this.#updated(sessionId, update);
     } else if (typeof method !== "string") this.#answered(message);
