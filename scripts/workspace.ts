@@ -38,7 +38,7 @@ export function entriesOf({ exports = {} }: Manifest): string[] {
   );
 }
 
-export function filesIn(folder: string, pattern: RegExp): string[] {
-  const names = readdirSync(folder, { recursive: true, encoding: "utf8" });
-  return names.filter((name) => pattern.test(name)).map((name) => join(folder, name));
+export function sourcesOf({ folder }: Package): string[] {
+  const names = readdirSync(join(folder, "src"), { recursive: true, encoding: "utf8" });
+  return names.filter((name) => /\.tsx?$/.test(name)).map((name) => join(folder, "src", name));
 }

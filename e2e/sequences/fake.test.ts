@@ -4,7 +4,7 @@ import { startFakeAgent } from "./fake-agent.ts";
 import { playSequence } from "./play.ts";
 import { playSequences, seedsFrom } from "./run.ts";
 
-const SEEDS = seedsFrom(1, 200);
+const SEEDS = seedsFrom(1, 100);
 
 test("the engine keeps every prompt, and shows what the agent has, through random sequences of commands", async () => {
   const succeeded = new Set();

@@ -3,21 +3,20 @@ import { isBuiltin } from "node:module";
 import { dirname, join, relative, resolve } from "node:path";
 import ts from "typescript";
 import { describe, expect, test } from "vitest";
-import { filesIn, manifestIn, PACKAGES, ROOT } from "../workspace.ts";
+import { manifestIn, PACKAGES, ROOT, sourcesOf } from "../workspace.ts";
+import { importsOf } from "./imports.ts";
 
 /** Beyond core, which every package may import. */
-const MAY_IMPORT = { inspector: /^(client|react)$/, cli: /./ };
+const MAY_IMPORT = { inspector: /^(client|react|markdown)$/, keeper: /^(server|client)$/, cli: /./ };
 /** These are bundled, so their outside packages are development dependencies. */
 const BUNDLED = ["core", "inspector", "cli"];
 
-const importsOf = (file) => ts.preProcessFile(readFileSync(file, "utf8")).importedFiles.map(({ fileName }) => fileName);
 const runtimeImportsOf = (fileName) => {
   const compilerOptions = { module: ts.ModuleKind.ESNext, jsx: ts.JsxEmit.Preserve };
   const { outputText } = ts.transpileModule(readFileSync(fileName, "utf8"), { fileName, compilerOptions });
   return ts.preProcessFile(outputText).importedFiles.map((each) => each.fileName);
 };
 const packageOf = (specifier) => /^(@[^/]+\/)?[^/]+/.exec(specifier)[0];
-const sourcesOf = ({ folder }) => filesIn(join(folder, "src"), /\.tsx?$/);
 const outsideOf = (each, read = runtimeImportsOf) => [
   ...new Set(
     sourcesOf(each)
