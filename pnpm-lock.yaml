@@ -33,6 +33,9 @@ importers:
       '@microsoft/api-extractor':
         specifier: ~7.61.0
         version: 7.61.0(@types/node@20.19.43)
+      '@secretlint/secretlint-rule-preset-recommend':
+        specifier: 12.0.0
+        version: 12.0.0
       '@types/node':
         specifier: ^20.19.43
         version: 20.19.43
