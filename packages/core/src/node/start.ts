@@ -43,7 +43,7 @@ export function startOf(
   cwd: string,
   { previous, borrowed }: { previous?: Snapshot; borrowed?: boolean },
 ): Start {
-  const { model, mode, instructions, settings, reasoning, literalPrompts, handOver, store, fork } = options;
+  const { model, mode, instructions, settings, reasoning, literalPrompts, handOver, store } = options;
   const named = defined({ model, mode, instructions, settings, reasoning, literalPrompts });
   const { user = previous?.info.user, metadata = previous?.info.metadata, budget } = options;
   const policyKinds = adapter.policyKinds && [...adapter.policyKinds];
@@ -59,9 +59,8 @@ export function startOf(
   const chosen = { ...restored, ...named };
   const change = handOver ? { from: old.agent, turns: turns.length } : old.handOver;
   const context = change?.turns ? handOverOf(turns.slice(0, change.turns)) : undefined;
-  const totals = fork ? old.totals && { inputTokens: 0, outputTokens: 0, ms: 0, toolCalls: 0 } : old.totals;
   // What the caller names is stored only once the agent has accepted it.
-  const kept = { chosen: restored, handOver: change, totals, budget: budget ?? (old.budget && {}) };
+  const kept = { chosen: restored, handOver: change, totals: old.totals, budget: budget ?? (old.budget && {}) };
   Object.assign(info, defined({ ...kept, title: old.title, renamed: old.renamed }));
 
   const own = turns.slice(change?.turns ?? 0);

@@ -15,7 +15,7 @@ export interface Step {
  * Gives the agent the app's commands in the order that they were made, by these rules:
  *
  * - A prompt and an exclusive step wait until the agent is between turns.
- * - Nothing starts while an exclusive step is active, and no prompt or setting while a setting is being changed.
+ * - Nothing starts while an exclusive step is active, and no prompt, rewind or setting while a setting is being changed.
  * - During a turn, a steer and a setting go ahead of what waits for that turn's end.
  *
  * An answer, an interrupt and a stop never wait, and so are not steps.
@@ -62,15 +62,15 @@ export class CommandQueue {
     this.#emptied = undefined;
   }
 
-  #isActive(...kinds: Step["kind"][]): boolean {
+  isActive(...kinds: Step["kind"][]): boolean {
     for (const { kind } of this.#active) if (kinds.includes(kind)) return true;
     return false;
   }
 
   #next(inTurn: boolean): Step | undefined {
-    if (this.#isActive("exclusive")) return undefined;
-    const setting = this.#isActive("setting");
-    if (!this.engine.machine.free || this.#isActive("prompt", "steer")) {
+    if (this.isActive("exclusive")) return undefined;
+    const setting = this.isActive("setting");
+    if (!this.engine.machine.free || this.isActive("prompt", "steer")) {
       return this.#waiting.find(({ kind }) => (kind === "setting" && !setting) || (inTurn && kind === "steer"));
     }
     const [first] = this.#waiting;

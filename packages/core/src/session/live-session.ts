@@ -205,7 +205,11 @@ export class LiveSession<Place extends object> implements Session {
     if (!machine.idle) throw new TurnwiseError("conflict", refusal);
     const guarded = (): Promise<Value> =>
       machine.working ? Promise.reject(new TurnwiseError("conflict", refusal)) : task();
-    return this.#runtime.calls.inOrder("exclusive", guarded, () => progress.caughtUp);
+    return this.#runtime.calls.inOrder(
+      "exclusive",
+      guarded,
+      () => progress.caughtUp && !this.#runtime.queue.isActive("setting"),
+    );
   }
 
   #checkRewind(turnId: string): void {
