@@ -183,6 +183,9 @@ importers:
       '@turnwise/testkit':
         specifier: workspace:^
         version: link:../packages/testkit
+      '@turnwise/workspace':
+        specifier: workspace:^
+        version: link:../packages/workspace
       '@types/pg':
         specifier: ^8.23.1
         version: 8.23.1
@@ -780,6 +783,12 @@ importers:
       vitest:
         specifier: ~4.1.12
         version: 4.1.12(@opentelemetry/api@1.10.0)(@types/node@20.19.43)(happy-dom@21.0.4)(vite@8.4.5(@types/node@20.19.43)(esbuild@0.28.2)(jiti@2.7.0)(tsx@4.23.16)(yaml@2.9.1))
+
+  packages/workspace:
+    devDependencies:
+      '@turnwise/core':
+        specifier: workspace:^
+        version: link:../core
 
 packages:
 
