@@ -1,5 +1,5 @@
 /** A target that runs in this process, where a turn of the event loop stands for a few milliseconds. */
-import { setImmediate as nextTurn } from "node:timers/promises";
+import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
 import type { Adapter } from "@turnwise/core";
 import { type Decoder, type DecoderContext, type Fact, promptContent } from "@turnwise/core/adapter";
 import { openSession } from "@turnwise/core/node";
@@ -79,7 +79,8 @@ export function startFakeAgent(seed: number, fault?: FakeMachine["fault"]): Targ
     open: (options) => openSession(adapter, options),
     kill: ({ pid = -1 }) => runs[pid]?.kill(),
     processes: () => runs.flatMap(({ alive }, index) => (alive ? `run${index}` : [])),
-    pause: () => nextTurn(),
+    // Polling on every turn would take the processor from the thread of the store.
+    pause: (ms) => (ms > 1 ? sleep(1) : nextTurn()),
     async [Symbol.asyncDispose]() {},
   };
 }

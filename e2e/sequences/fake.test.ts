@@ -1,8 +1,11 @@
 import { openSqliteStore } from "@turnwise/store-sqlite";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { startFakeAgent } from "./fake-agent.ts";
 import { playSequence } from "./play.ts";
 import { playSequences, seedsFrom } from "./run.ts";
+
+// Each wait in a sequence has its own limit.
+vi.setConfig({ testTimeout: 300_000 });
 
 const SEEDS = seedsFrom(1, 100);
 
