@@ -10,7 +10,7 @@ export type { SessionOptions } from "./node/options.ts";
 export { type Probe, type ProbeOptions, probe } from "./node/probe.ts";
 export { type ReplayFileOptions, replayFile } from "./node/replay-file.ts";
 export type { Decision } from "./session/answers.ts";
+export type { Price, Prices } from "./session/control/totals.ts";
 export type { IdleSession } from "./session/extension.ts";
 export type { Handler, HandlerContext } from "./session/handlers.ts";
 export type { SessionHooks } from "./session/hooks.ts";
-export type { Price, Prices } from "./session/totals.ts";

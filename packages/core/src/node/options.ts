@@ -6,9 +6,9 @@ import { TurnwiseError } from "../model/errors.ts";
 import { type AgentOptions, agentOptionsSchema } from "../model/options.ts";
 import { type Budget, budgetSchema, CALL_KINDS, type CallKind } from "../model/session.ts";
 import { checked, checkWidth } from "../session/checks.ts";
+import { APP_SERVER } from "../session/control/tool-set.ts";
+import type { Prices } from "../session/control/totals.ts";
 import type { Handler } from "../session/handlers.ts";
-import { APP_SERVER } from "../session/tool-set.ts";
-import type { Prices } from "../session/totals.ts";
 import type { Listener } from "../state/state.ts";
 import type { Store } from "../storage/store.ts";
 

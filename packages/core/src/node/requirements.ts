@@ -1,8 +1,8 @@
 import { TurnwiseError } from "../model/errors.ts";
 import type { AgentOptions } from "../model/options.ts";
 import { CALL_KINDS, type SessionInfo } from "../model/session.ts";
-import { checkBudget } from "../session/budget.ts";
 import { need } from "../session/checks.ts";
+import { checkBudget } from "../session/control/budget.ts";
 import type { SessionOptions } from "./options.ts";
 
 type Offer = Pick<SessionInfo, "agent" | "capabilities" | "policyKinds">;

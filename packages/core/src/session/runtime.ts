@@ -1,21 +1,21 @@
 import type { Policy, PolicyCall } from "../contract/policy.ts";
 import type { Item } from "../model/item.ts";
 import type { Budget } from "../model/session.ts";
-import { AgentWaits } from "./agent-waits.ts";
-import { BudgetGuard } from "./budget.ts";
 import { Calls } from "./calls.ts";
 import { ChosenSettings } from "./chosen.ts";
 import { CommandQueue } from "./command-queue.ts";
+import { AgentWaits } from "./control/agent-waits.ts";
+import { BudgetGuard } from "./control/budget.ts";
+import { Gate } from "./control/gate.ts";
+import { ToolCalls } from "./control/tool-calls.ts";
+import { APP_SERVER, type ToolSet } from "./control/tool-set.ts";
+import { Meter, type Prices } from "./control/totals.ts";
+import { Verdicts } from "./control/verdicts.ts";
 import { deadlinesOf } from "./deadlines.ts";
 import type { Engine } from "./engine.ts";
-import { Gate } from "./gate.ts";
 import { Hooks } from "./hooks.ts";
 import { Prompts } from "./prompts.ts";
 import { Requests } from "./requests.ts";
-import { ToolCalls } from "./tool-calls.ts";
-import { APP_SERVER, type ToolSet } from "./tool-set.ts";
-import { Meter, type Prices } from "./totals.ts";
-import { Verdicts } from "./verdicts.ts";
 
 const POLICY_MS = 30_000;
 

@@ -1,12 +1,12 @@
-import type { Fact, FactOf } from "../contract/fact.ts";
-import { promptContent } from "../contract/prompt.ts";
-import type { ToolResult } from "../kit/mcp.ts";
-import { messageOf } from "../model/errors.ts";
-import type { Item, ItemOf } from "../model/item.ts";
-import { opaqueSchema, sameJson } from "../model/json.ts";
+import type { Fact, FactOf } from "../../contract/fact.ts";
+import { promptContent } from "../../contract/prompt.ts";
+import type { ToolResult } from "../../kit/mcp.ts";
+import { messageOf } from "../../model/errors.ts";
+import type { Item, ItemOf } from "../../model/item.ts";
+import { opaqueSchema, sameJson } from "../../model/json.ts";
+import { Later, untilAborted } from "../async.ts";
+import type { Engine } from "../engine.ts";
 import type { AgentWaits, Wait } from "./agent-waits.ts";
-import { Later, untilAborted } from "./async.ts";
-import type { Engine } from "./engine.ts";
 import { APP_SERVER, type ToolSet } from "./tool-set.ts";
 import type { Verdicts } from "./verdicts.ts";
 

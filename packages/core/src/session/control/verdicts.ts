@@ -1,12 +1,12 @@
-import type { FactOf } from "../contract/fact.ts";
-import type { Policy, PolicyCall, Verdict } from "../contract/policy.ts";
-import { messageOf, TurnwiseError } from "../model/errors.ts";
-import type { Item } from "../model/item.ts";
-import { fieldsOf } from "../model/json.ts";
-import { withDeadline } from "./async.ts";
-import type { Engine } from "./engine.ts";
-import type { Hooks } from "./hooks.ts";
-import type { Requests } from "./requests.ts";
+import type { FactOf } from "../../contract/fact.ts";
+import type { Policy, PolicyCall, Verdict } from "../../contract/policy.ts";
+import { messageOf, TurnwiseError } from "../../model/errors.ts";
+import type { Item } from "../../model/item.ts";
+import { fieldsOf } from "../../model/json.ts";
+import { withDeadline } from "../async.ts";
+import type { Engine } from "../engine.ts";
+import type { Hooks } from "../hooks.ts";
+import type { Requests } from "../requests.ts";
 
 export interface VerdictOptions extends Pick<PolicyCall, "sessionId" | "realpath"> {
   policy: Policy | undefined;

@@ -1,9 +1,9 @@
-import type { ToolDefinition } from "../contract/adapter.ts";
-import { type CompiledSchema, compileSchema } from "../contract/schema.ts";
-import type { Tool, ToolContext } from "../contract/tool.ts";
-import { TurnwiseError } from "../model/errors.ts";
-import { type PromptPart, promptPartSchema } from "../model/item.ts";
-import { LIMITS } from "../model/limits.ts";
+import type { ToolDefinition } from "../../contract/adapter.ts";
+import { type CompiledSchema, compileSchema } from "../../contract/schema.ts";
+import type { Tool, ToolContext } from "../../contract/tool.ts";
+import { TurnwiseError } from "../../model/errors.ts";
+import { type PromptPart, promptPartSchema } from "../../model/item.ts";
+import { LIMITS } from "../../model/limits.ts";
 
 /** The server that the app's tools belong to, on their items and to an agent that takes them over MCP. */
 export const APP_SERVER = "app";

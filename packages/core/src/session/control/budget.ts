@@ -1,10 +1,10 @@
-import { errorOf, type Failure, TurnwiseError } from "../model/errors.ts";
-import type { SessionEvent } from "../model/event.ts";
-import type { Budget, SessionInfo } from "../model/session.ts";
-import { ROOT_THREAD } from "../model/thread.ts";
-import type { Calls } from "./calls.ts";
-import type { Engine } from "./engine.ts";
-import type { Hooks } from "./hooks.ts";
+import { errorOf, type Failure, TurnwiseError } from "../../model/errors.ts";
+import type { SessionEvent } from "../../model/event.ts";
+import type { Budget, SessionInfo } from "../../model/session.ts";
+import { ROOT_THREAD } from "../../model/thread.ts";
+import type { Calls } from "../calls.ts";
+import type { Engine } from "../engine.ts";
+import type { Hooks } from "../hooks.ts";
 import type { Meter, Prices } from "./totals.ts";
 
 /** Work that still runs this long after the budget ran out is ended with the agent. */

@@ -1,9 +1,9 @@
-import type { Fact, FactOf } from "../contract/fact.ts";
-import type { Verdict } from "../contract/policy.ts";
-import { failureOf, messageOf } from "../model/errors.ts";
-import { CALL_ITEMS, type Item } from "../model/item.ts";
+import type { Fact, FactOf } from "../../contract/fact.ts";
+import type { Verdict } from "../../contract/policy.ts";
+import { failureOf, messageOf } from "../../model/errors.ts";
+import { CALL_ITEMS, type Item } from "../../model/item.ts";
+import type { Engine } from "../engine.ts";
 import type { AgentWaits, Wait } from "./agent-waits.ts";
-import type { Engine } from "./engine.ts";
 import type { Ruling, Verdicts } from "./verdicts.ts";
 
 /** An approval of the agent's that the app doesn't see, unless the policy asks for that. */

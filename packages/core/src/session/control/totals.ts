@@ -1,9 +1,9 @@
-import type { SessionEvent } from "../model/event.ts";
-import { CALL_ITEMS } from "../model/item.ts";
-import { sameJson } from "../model/json.ts";
-import type { Totals } from "../model/session.ts";
-import { ROOT_THREAD, type TurnDetail, type Usage } from "../model/thread.ts";
-import type { Engine } from "./engine.ts";
+import type { SessionEvent } from "../../model/event.ts";
+import { CALL_ITEMS } from "../../model/item.ts";
+import { sameJson } from "../../model/json.ts";
+import type { Totals } from "../../model/session.ts";
+import { ROOT_THREAD, type TurnDetail, type Usage } from "../../model/thread.ts";
+import type { Engine } from "../engine.ts";
 
 /** What a million tokens cost, in dollars. Cached tokens with no price of their own cost as much as other input. */
 export interface Price {

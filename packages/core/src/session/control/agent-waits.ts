@@ -1,5 +1,5 @@
-import { TurnwiseError } from "../model/errors.ts";
-import type { Engine } from "./engine.ts";
+import { TurnwiseError } from "../../model/errors.ts";
+import type { Engine } from "../engine.ts";
 
 /** One thing that the agent waits for from the app: a tool's result or a verdict. */
 export interface Wait {
