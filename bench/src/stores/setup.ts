@@ -2,7 +2,7 @@
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { createPlayer, type SessionEvent } from "@turnwise/core";
+import { createPlayer, type SessionEvent, type Snapshot } from "@turnwise/core";
 import { openJournal, type Store } from "@turnwise/core/store";
 import { openPostgresStore } from "@turnwise/store-postgres";
 import { openSqliteStore } from "@turnwise/store-sqlite";
@@ -83,4 +83,24 @@ export async function elapsedMs(work: () => Promise<unknown>): Promise<number> {
   const start = performance.now();
   await work();
   return performance.now() - start;
+}
+
+/** Forks a stored session, and closes the fork. */
+export async function fork(store: Store, original: string, id: string): Promise<void> {
+  const request = { id, agent: claude.adapter.name, reopen: original, fork: true };
+  const journal = await openJournal(store, request, { committed() {}, failed: console.error });
+  const { seq, info } = journal.previous as Snapshot;
+  journal.append({ type: "session.opened", seq: seq + 1, at: Date.now(), info });
+  journal.append({ type: "session.closed", seq: seq + 2, at: Date.now() });
+  await journal.close();
+}
+
+/** Opens a store for one task. Closing it waits for its work in the background. */
+export async function withStore<Result>(
+  { open }: Kind,
+  place: string,
+  use: (store: Store) => Promise<Result>,
+): Promise<Result> {
+  const store = await open(place);
+  return use(store).finally(() => store.close());
 }

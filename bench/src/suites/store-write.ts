@@ -58,8 +58,8 @@ async function measure({ name, create, open }: Kind, events: SessionEvent[]): Pr
   for (let round = 0; round < ROUNDS; round++) {
     const store = await open(await create());
     collectGarbage();
-    ours = Math.min(ours, await elapsedMs(() => record(store, "session", events)));
-    await store.close();
+    // Closing waits for the packing and indexing that follow the commits.
+    ours = Math.min(ours, await elapsedMs(() => record(store, "session", events).then(() => store.close())));
 
     const place = await create();
     await (await open(place)).close();
