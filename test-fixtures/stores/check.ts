@@ -20,6 +20,9 @@ export async function expectOpensWhole(store: Store, folder: URL): Promise<void>
     const stored = await store.snapshot(id);
     expect(stored).toEqual(state.snapshot());
     expect(await store.get(id)).toMatchObject({ ...summary, status: "closed" });
+    const { agent, user, metadata } = summary;
+    const found = await store.list({ search: `${id} ${agent}`, user, metadata });
+    expect(found.sessions.map((each) => each.id)).toContain(id);
     if (id === "crashed") expect(stored.error?.code).toBe("owner_lost");
     else expect(stored).toEqual(snapshot);
 

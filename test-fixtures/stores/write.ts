@@ -51,8 +51,9 @@ async function fill(store: Store, transcripts: string): Promise<object[]> {
   await run(store, { id: "ran", agent: "codex" }, ran);
   const { seq, at } = ran.at(-1) as SessionEvent;
   const { info } = await store.snapshot("ran");
+  const labels = { user: "user-1", metadata: { team: "search" } };
   const more: SessionEvent[] = [
-    { type: "session.opened", info, seq: seq + 1, at },
+    { type: "session.opened", info: { ...info, ...labels }, seq: seq + 1, at },
     { type: "session.closed", seq: seq + 2, at },
   ];
   await run(store, { id: "fork", agent: "codex", reopen: "ran", fork: true }, more);
@@ -69,7 +70,7 @@ async function fill(store: Store, transcripts: string): Promise<object[]> {
   await store.close();
   return [
     expectation("ran", ran),
-    expectation("fork", [...ran, ...more], { forkedFrom: "ran" }),
+    expectation("fork", [...ran, ...more], { forkedFrom: "ran", ...labels }),
     expectation("crashed", crashed),
     expectation(id, imported, { importedFrom: path, resumable: true }),
   ];

@@ -7,6 +7,7 @@ import { openJournal, type Store } from "@turnwise/core/store";
 import { openPostgresStore } from "@turnwise/store-postgres";
 import { openSqliteStore } from "@turnwise/store-sqlite";
 import { startPostgres } from "@turnwise/testkit/stores";
+import pg from "pg";
 import type { Row } from "../measure.ts";
 import type { Shape } from "../shape.ts";
 import claude from "../streams/claude.ts";
@@ -83,6 +84,14 @@ export async function elapsedMs(work: () => Promise<unknown>): Promise<number> {
   const start = performance.now();
   await work();
   return performance.now() - start;
+}
+
+/** Runs a statement on a PostgreSQL database, and gives the first value of its result. */
+export async function sql<Value>(url: string, text: string): Promise<Value> {
+  const client = new pg.Client(url);
+  await client.connect();
+  const { rows } = await client.query({ text, rowMode: "array" }).finally(() => client.end());
+  return rows[0]?.[0];
 }
 
 /** Forks a stored session, and closes the fork. */

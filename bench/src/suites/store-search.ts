@@ -2,7 +2,7 @@
 import type { Store } from "@turnwise/core/store";
 import { atMost, type Row, race } from "../measure.ts";
 import { conversation, TYPICAL } from "../stores/sessions.ts";
-import { type Kind, onEachStore, record, withStore } from "../stores/setup.ts";
+import { type Kind, onEachStore, record, sql, withStore } from "../stores/setup.ts";
 
 const MARKED = 5;
 const AT_ONCE = 20;
@@ -24,6 +24,8 @@ async function filled(kind: Kind, sessions: number): Promise<Store> {
       await Promise.all(Array.from({ length: AT_ONCE }, (_, index) => add(store, first + index)));
     }
   });
+  // The server does this by itself within a minute.
+  if (kind.name === "PostgreSQL") await sql(place, "VACUUM ANALYZE");
   return kind.open(place);
 }
 

@@ -1,10 +1,9 @@
 /** What a closed store grows by, against the text that its sessions hold. PostgreSQL is measured after `VACUUM FULL`. */
 import { statSync } from "node:fs";
 import type { Snapshot } from "@turnwise/core";
-import pg from "pg";
 import { atMost, type Row } from "../measure.ts";
 import { type Conversation, conversation, TYPICAL } from "../stores/sessions.ts";
-import { fork, type Kind, onEachStore, record, withStore } from "../stores/setup.ts";
+import { fork, type Kind, onEachStore, record, sql, withStore } from "../stores/setup.ts";
 
 const SHAPES: Record<string, Conversation> = {
   "replies in 4-character deltas, and commands": TYPICAL,
@@ -13,13 +12,9 @@ const SHAPES: Record<string, Conversation> = {
 
 async function bytesOf({ name }: Kind, place: string): Promise<number> {
   if (name === "SQLite") return statSync(place).size;
-  const client = new pg.Client(place);
-  await client.connect();
-  await client.query("VACUUM FULL");
-  const { rows } = await client.query(`SELECT sum(pg_total_relation_size(oid))::float8 AS bytes FROM pg_class
-    WHERE relnamespace = 'turnwise'::regnamespace AND relkind = 'r'`);
-  await client.end();
-  return rows[0].bytes;
+  await sql(place, "VACUUM FULL");
+  const tables = "pg_class WHERE relnamespace = 'turnwise'::regnamespace AND relkind = 'r'";
+  return sql(place, `SELECT sum(pg_total_relation_size(oid))::float8 FROM ${tables}`);
 }
 
 function textBytes({ threads }: Snapshot): number {

@@ -44,7 +44,8 @@ export async function compactionOf(db: Database, id: string): Promise<SessionCom
         [session],
         "slow",
       );
-      return indexed.length === PARTS_PER_STEP;
+      // The last pass finds nothing, and lets the server mark the old rows as dead, so that searches skip them.
+      return indexed.length > 0;
     },
   };
 }

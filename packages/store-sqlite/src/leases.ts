@@ -7,7 +7,7 @@ import { isBusy } from "./errors.ts";
 
 const TOKEN = /^[0-9a-f-]{36}$/;
 const STALE_FILE_MS = 60_000;
-const PROBE_MS = 1000;
+const [PROBE_MS, PROBES_AT_ONCE] = [1000, 16];
 
 function removeQuietly(file: string): void {
   try {
@@ -50,12 +50,12 @@ export class Leases {
     return false;
   }
 
-  /** Nothing reports the end of another process, so its lock is tried once a second. That takes microseconds. */
+  /** Nothing reports the end of another process, so some of the watched locks are tried each second, in turn. */
   watch(token: string, wake: () => void): () => void {
     const watched = this.#watched.get(token) ?? { wakes: new Set() };
     this.#watched.set(token, watched);
     watched.wakes.add(wake);
-    if (!this.#held.has(token)) this.#timer ??= setInterval(() => this.#probeAll(), PROBE_MS).unref();
+    if (!this.#held.has(token)) this.#timer ??= setInterval(() => this.#probeSome(), PROBE_MS).unref();
     return () => {
       if (!watched.wakes.delete(wake) || watched.wakes.size > 0) return;
       watched.probe?.close();
@@ -76,15 +76,21 @@ export class Leases {
     for (const token of this.#held.keys()) this.#release(token);
   }
 
-  #probeAll(): void {
+  #probeSome(): void {
     const others = [...this.#watched].filter(([token]) => !this.#held.has(token));
-    for (const [token, watched] of others) {
+    let anyEnded = false;
+    for (const [index, [token, watched]] of others.entries()) {
+      // A process that has died may have held many.
+      if (index >= PROBES_AT_ONCE && !anyEnded) break;
+      this.#watched.delete(token);
+      this.#watched.set(token, watched);
       try {
         if (!watched.probe && this.isHeld(token)) watched.probe = new Database(join(this.folder as string, token));
         if (watched.probe && isLocked(watched.probe)) continue;
       } catch {
         // The follower's own check reports the fault.
       }
+      anyEnded = true;
       for (const wake of watched.wakes) wake();
     }
     if (others.length > 0) return;

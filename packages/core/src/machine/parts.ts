@@ -1,5 +1,5 @@
 import type { RequestOption } from "../model/request.ts";
-import type { SessionInfo, Snapshot } from "../model/session.ts";
+import type { SessionInfo, Snapshot, UnsentPrompt } from "../model/session.ts";
 import type { EventSink } from "../state/sink.ts";
 import { Clock } from "./clock.ts";
 import { Deferred } from "./deferred.ts";
@@ -26,6 +26,8 @@ export interface MachineOptions {
   maxOutputBytes?: number;
   /** A closed session whose log this one continues. */
   previous?: Snapshot;
+  /** The prompts of a fork's original. The fork shows one only if its agent turns out to hold it. */
+  leftBehind?: UnsentPrompt[];
   /** Another conversation with an agent begins with this run. */
   handOver?: boolean;
   /** Keeps request ids apart from those of other sessions. */
@@ -51,6 +53,7 @@ export function createParts({
   effects,
   maxOutputBytes,
   previous,
+  leftBehind = [],
   nonce,
 }: MachineOptions): Parts {
   const log = new Log(sink, info, startedAt, previous?.seq);
@@ -60,7 +63,7 @@ export function createParts({
     log,
     clock,
     deferred,
-    prompts: new Prompts(log, deferred, previous?.unsent ?? []),
+    prompts: new Prompts(log, deferred, previous?.unsent ?? [], leftBehind),
     turns: new Turns(log, clock, deferred, previous?.threads[0]?.turns ?? []),
     items: new Items(log, deferred),
     requests: new Requests(log, nonce),

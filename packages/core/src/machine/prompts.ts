@@ -43,6 +43,7 @@ export class Prompts {
     private readonly log: Log,
     private readonly deferred: Deferred,
     unsent: readonly UnsentPrompt[],
+    private readonly leftBehind: readonly UnsentPrompt[],
   ) {
     this.#unsent = new Map(unsent.map(({ id, parts }) => [id, { id, content: promptContent(parts) }]));
   }
@@ -151,10 +152,12 @@ export class Prompts {
     return true;
   }
 
-  /** An unsent prompt, as one that a turn can take. */
+  /** An unsent prompt, or one that a fork left behind, as one that a turn can take. */
   unsent(id: string): PromptRecord | undefined {
     const prompt = this.#unsent.get(id);
-    return prompt && { id, content: prompt.content, announced: true };
+    if (prompt) return { id, content: prompt.content, announced: true };
+    const left = this.log.item(id) ? undefined : this.leftBehind.find((each) => each.id === id);
+    return left && { id, content: promptContent(left.parts), announced: false };
   }
 
   #remove(id: string): PromptRecord | undefined {

@@ -1,6 +1,6 @@
 import type { Failure } from "../model/errors.ts";
 import type { SessionEvent } from "../model/event.ts";
-import type { Snapshot } from "../model/session.ts";
+import type { Snapshot, UnsentPrompt } from "../model/session.ts";
 import type { Engine } from "../session/engine.ts";
 import type { EventSink } from "../state/sink.ts";
 import { SessionState } from "../state/state.ts";
@@ -16,6 +16,8 @@ export interface Delivery {
   readonly sink: EventSink;
   /** The stored resume token belongs to the session that this one was forked from. */
   readonly borrowed?: boolean;
+  /** The prompts that stayed with the session that this one has just been forked from. */
+  readonly leftBehind?: UnsentPrompt[];
   /** A hand-over's events are held back until this is called, so one that fails leaves the stored session as it was. */
   confirm(): void;
   congestion(): Promise<void> | undefined;
@@ -56,12 +58,15 @@ export async function openDelivery(
       },
     },
   );
-  const { previous, borrowed } = journal;
+  const { previous, borrowed, leftBehind } = journal;
   if (previous) state.restore(previous);
   const confirm = (): void => {
     for (const event of heldBack ?? []) journal.append(event);
     heldBack = undefined;
   };
   const congestion = (): Promise<void> | undefined => journal.congestion();
-  return { delivery: { state, sink, borrowed, confirm, congestion, close: () => journal.close() }, previous };
+  return {
+    delivery: { state, sink, borrowed, leftBehind, confirm, congestion, close: () => journal.close() },
+    previous,
+  };
 }

@@ -88,7 +88,7 @@ class Opening {
     this.#delivery = delivery;
     const givenUp = this.#givenUp();
     const cwd = await untilAborted(givenUp, () => this.#workingDirectory(options.cwd ?? previous?.info.cwd));
-    const start = startOf(adapter, options, cwd, { previous, borrowed: delivery.borrowed });
+    const start = startOf(adapter, options, cwd, { ...delivery, previous });
     checkRequirements(start.info, start.agentOptions, options);
     if (options.record !== undefined) this.#recorder = this.#openRecorder(options.record, start.agentOptions);
     if (options.onEvent) delivery.state.subscribe(options.onEvent);
@@ -241,6 +241,7 @@ class Opening {
       context,
       info,
       previous,
+      leftBehind: delivery.leftBehind,
       startedAt,
       options: agentOptions,
       handOver: options.handOver,

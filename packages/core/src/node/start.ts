@@ -3,7 +3,7 @@ import type { Adapter, SessionContext } from "../contract/adapter.ts";
 import { initialInfo } from "../machine/pipeline.ts";
 import { TurnwiseError } from "../model/errors.ts";
 import type { AgentOptions } from "../model/options.ts";
-import type { Chosen, SessionInfo, Snapshot } from "../model/session.ts";
+import type { Chosen, SessionInfo, Snapshot, UnsentPrompt } from "../model/session.ts";
 import { withRetriesApart } from "../model/thread.ts";
 import { chosenIn } from "../session/chosen.ts";
 import { handOverOf } from "../session/hand-over.ts";
@@ -41,7 +41,7 @@ export function startOf(
   adapter: Adapter,
   options: SessionOptions,
   cwd: string,
-  { previous, borrowed }: { previous?: Snapshot; borrowed?: boolean },
+  { previous, borrowed, leftBehind = [] }: { previous?: Snapshot; borrowed?: boolean; leftBehind?: UnsentPrompt[] },
 ): Start {
   const { model, mode, instructions, settings, reasoning, literalPrompts, handOver, store } = options;
   const named = defined({ model, mode, instructions, settings, reasoning, literalPrompts });
@@ -70,7 +70,8 @@ export function startOf(
     const message = "The agent gave no way to resume this session, so its context is lost. Reopen it with `handOver`.";
     throw new TurnwiseError("resume_failed", message);
   }
-  const resumed = { turns: withRetriesApart(own), unsent: previous.unsent ?? [], instructions: stored.instructions };
+  const unsent = [...(previous.unsent ?? []), ...leftBehind];
+  const resumed = { turns: withRetriesApart(own), unsent, instructions: stored.instructions };
   const missing = lost.length > 0 ? ` It can't take the session's ${lost.join(" or ")}.` : "";
   return {
     info,

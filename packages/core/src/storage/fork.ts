@@ -1,5 +1,5 @@
 import type { SessionEvent } from "../model/event.ts";
-import type { Snapshot } from "../model/session.ts";
+import type { Snapshot, UnsentPrompt } from "../model/session.ts";
 import { type Claim, checkAgent, claimNew } from "./claim.ts";
 import { readEvents } from "./follow.ts";
 import { GroupCommit } from "./group-commit.ts";
@@ -9,10 +9,16 @@ import { closingEvents, readHead, recoverIfOwnerDied, whileReopened } from "./re
 import type { Store } from "./store.ts";
 import { readView } from "./view.ts";
 
-/** Ends what the original is in the middle of, and drops its queued and unsent prompts, which stay its own to send. */
+const LEFT_BEHIND = { code: "aborted", message: "The prompt stayed with the session that this one was forked from." };
+
+/** The original's queued and unsent prompts stay its own to send. */
+function leftBehindBy({ queue, unsent = [] }: Snapshot): UnsentPrompt[] {
+  return [...unsent, ...queue].map(({ id, parts }) => ({ id, parts, error: LEFT_BEHIND }));
+}
+
+/** Ends what the original is in the middle of, and drops the prompts that are left behind. */
 function endingEvents(snapshot: Snapshot, at: number): SessionEvent[] {
-  const error = { code: "aborted", message: "The prompt stayed with the session that this one was forked from." };
-  const dropped = [...snapshot.queue, ...(snapshot.unsent ?? [])].map(({ id }) => ({
+  const dropped = leftBehindBy(snapshot).map(({ id, error }) => ({
     type: "prompt.dequeued" as const,
     promptId: id,
     error,
@@ -23,7 +29,12 @@ function endingEvents(snapshot: Snapshot, at: number): SessionEvent[] {
 }
 
 /** Makes a closed copy of a session as far as it goes at this moment. */
-export async function claimFork(store: Store, id: string, original: string, agent: string | undefined): Promise<Claim> {
+export async function claimFork(
+  store: Store,
+  id: string,
+  original: string,
+  agent: string | undefined,
+): Promise<Claim & { leftBehind: UnsentPrompt[] }> {
   const { driver } = store;
   const found = await recoverIfOwnerDied(driver, await readHead(driver, original));
   if (!found) throw notFound(original);
@@ -47,7 +58,7 @@ export async function claimFork(store: Store, id: string, original: string, agen
     const { snapshot } = await readView(driver, id, (view) => readPage(view, 0));
     for (const event of endingEvents(snapshot, head.summary.updatedAt)) copy.append(event);
     await copy.flush();
-    return claim;
+    return { ...claim, leftBehind: leftBehindBy(snapshot) };
   } catch (error) {
     await copy.close();
     throw error;

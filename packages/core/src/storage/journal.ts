@@ -1,6 +1,6 @@
 import type { Failure } from "../model/errors.ts";
 import type { SessionEvent } from "../model/event.ts";
-import type { Snapshot } from "../model/session.ts";
+import type { Snapshot, UnsentPrompt } from "../model/session.ts";
 
 /** Which log a session wants to write. */
 export interface JournalRequest {
@@ -30,6 +30,8 @@ export interface Journal {
   readonly previous?: Snapshot;
   /** The resume token in `previous` is still that of the session that this one was forked from. */
   readonly borrowed?: boolean;
+  /** Of a new fork: the prompts that stayed with the original. The agent's copy of the conversation may hold them. */
+  readonly leftBehind?: UnsentPrompt[];
   append(event: SessionEvent): void;
   /** While too much is uncommitted, a promise for when it is not. The agent's output isn't read until then. */
   congestion(): Promise<void> | undefined;

@@ -15,7 +15,7 @@ export async function openJournal(
   sink: JournalSink,
 ): Promise<Journal> {
   const expectedAgent = handOver ? undefined : agent;
-  let claim: Claim;
+  let claim: Claim & Pick<Journal, "leftBehind">;
   if (reopen === undefined) claim = await claimNew(store, newHead(id, agent));
   else if (fork) claim = await claimFork(store, id, reopen, expectedAgent);
   else claim = await claimStored(store, reopen, expectedAgent);
@@ -33,6 +33,7 @@ export async function openJournal(
   return {
     previous,
     borrowed: head.borrowedToken !== undefined,
+    leftBehind: claim.leftBehind,
     append(event) {
       // Not before: a run that fails to begin leaves the session as it was.
       head.importing = head.sources = undefined;

@@ -19,6 +19,7 @@ export async function findSessions(driver: StoreDriver, query: SessionQuery): Pr
   if (!driver.search || longest === undefined) return driver.list(query);
   for (const word of query.words) {
     const ids = await driver.search(word, RARE_PARTS);
+    if (ids?.length === 0) return [];
     if (ids) return driver.list({ ...query, ids, words: query.words.filter((other) => other !== word) });
   }
   const limit = query.limit * RECENT_PAGES;

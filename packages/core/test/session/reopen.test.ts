@@ -89,6 +89,19 @@ describe("a reopened or forked session", () => {
     expect([prompts(found.session), found.session.state.unsent]).toEqual([["completed one", "interrupted two"], []]);
     await found.session.close();
   });
+
+  test("a fork shows an unsent prompt of its original only if its agent holds it", async () => {
+    const { reopen } = await stored();
+    const lost = await reopen(agent({ handshake: { type: "prompt.lost", id: "one" } }));
+    await lost.session.prompt("two", { id: "two" });
+    await lost.session.close();
+    for (const handshake of [[], [{ type: "prompt.found", id: "one" }]]) {
+      const { session } = await reopen(agent({ handshake }), { fork: true });
+      const shown = session.state.thread().turns.map(({ items }) => items[0].text);
+      expect([shown, session.state.unsent]).toEqual([["two", ...handshake.map(({ id }) => id)], []]);
+      await session.close();
+    }
+  });
 });
 
 describe("a hand-over", () => {
