@@ -81,6 +81,9 @@ importers:
       markdown-it:
         specifier: ^15.0.3
         version: 15.0.3
+      minimatch:
+        specifier: ^11.0.22
+        version: 11.0.22
       open:
         specifier: ^11.0.4
         version: 11.0.4
@@ -111,6 +114,9 @@ importers:
       typescript:
         specifier: ~5.9.3
         version: 5.9.3
+      unbash:
+        specifier: ^6.0.6
+        version: 6.0.6
       virtua:
         specifier: ^0.54.2
         version: 0.54.2(react-dom@19.3.1(react@19.3.1))(react@19.3.1)
@@ -554,6 +560,12 @@ importers:
       '@turnwise/inspector':
         specifier: workspace:^
         version: link:../inspector
+      '@turnwise/markdown':
+        specifier: workspace:^
+        version: link:../markdown
+      '@turnwise/policy':
+        specifier: workspace:^
+        version: link:../policy
       '@turnwise/server':
         specifier: workspace:^
         version: link:../server
@@ -667,6 +679,16 @@ importers:
       zod:
         specifier: ^4.6.7
         version: 4.6.7
+
+  packages/markdown:
+    dependencies:
+      markdown-it:
+        specifier: ^15.0.3
+        version: 15.0.3
+    devDependencies:
+      '@turnwise/core':
+        specifier: workspace:^
+        version: link:../core
 
   packages/policy:
     dependencies:

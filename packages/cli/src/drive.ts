@@ -1,10 +1,11 @@
 /** Takes an open session through one prompt or a conversation, and says how that went. */
-import { type PromptPart, type Request, type Session, type Turn, TurnwiseError } from "@turnwise/core";
-import { EXIT, exitCodeOf } from "./exit.ts";
+import { type Request, type Session, type Turn, TurnwiseError } from "@turnwise/core";
+import { EXIT, exitCodeOfRun } from "./exit.ts";
 import type { DriveFlags } from "./flags.ts";
+import type { RunPrompt } from "./inputs.ts";
 import { onSignal } from "./signals.ts";
 import { Keyboard } from "./view/keyboard.ts";
-import { type Watch, watch } from "./view/output.ts";
+import { isForPrograms, printJson, type Watch, watch } from "./view/output.ts";
 import { oneLine, printable } from "./view/text.ts";
 
 class Run {
@@ -22,10 +23,10 @@ class Run {
     this.#earlierTurns = session.state.thread()?.turns.length ?? 0;
   }
 
-  async run(parts: PromptPart[] | undefined): Promise<void> {
+  async run(prompt: RunPrompt | undefined): Promise<void> {
     const { session, flags } = this;
     const ended = new Promise<void>((resolve) => {
-      this.#listen(parts === undefined, resolve);
+      this.#listen(prompt === undefined, resolve);
       session.subscribe((event) => {
         if (event.type === "request.opened") this.#settle(event.request);
         if (event.type === "turn.ended") this.#stopping = false;
@@ -34,7 +35,7 @@ class Run {
     });
     const stopListening = onSignal((signal) => (signal === "SIGINT" ? this.#interrupt(true) : this.#quit()));
     try {
-      await (parts ? session.prompt(parts).catch((error) => this.#stopped || Promise.reject(error)) : ended);
+      await (prompt ? this.#send(prompt) : ended);
       if (flags.wait !== false && !this.#stopped) await session.idle();
     } finally {
       this.#keyboard?.close();
@@ -43,15 +44,26 @@ class Run {
     }
   }
 
+  /** The turns of this run. */
+  get turns(): Turn[] {
+    return this.session.state.thread()?.turns.slice(this.#earlierTurns) ?? [];
+  }
+
   exitCode(conversation: boolean): number {
-    const { state } = this.session;
     if (this.#stopped) return EXIT.interrupted;
-    if (state.error) return exitCodeOf(state.error.code);
-    const turns: Turn[] = state.thread()?.turns.slice(this.#earlierTurns) ?? [];
-    const failed = conversation
-      ? turns.at(-1)?.status === "failed"
-      : turns.some(({ status, origin }) => status === "failed" || (origin === "user" && status !== "completed"));
-    return failed ? EXIT.failedTurn : EXIT.success;
+    // In a conversation the person has seen how each turn went, and may have interrupted some.
+    const turns = conversation ? this.turns.slice(-1).filter(({ status }) => status === "failed") : this.turns;
+    return exitCodeOfRun(this.session.state, turns);
+  }
+
+  async #send({ parts, output }: RunPrompt): Promise<void> {
+    try {
+      await this.session.prompt(parts, { output });
+    } catch (error) {
+      const isLate = this.exitCode(false) === EXIT.timedOut;
+      if (isLate) this.#tell(error);
+      else if (!this.#stopped) throw error;
+    }
   }
 
   #listen(conversation: boolean, end: () => void): void {
@@ -72,11 +84,13 @@ class Run {
   /** Answers a request that nobody will be asked about. */
   #settle(request: Request): void {
     const { approve = "ask" } = this.flags;
-    const policy = request.kind === "approval" ? approve : "ask";
+    const isRoutine = request.kind === "approval" && !(request.needsPerson && approve === "allow");
+    const policy = isRoutine ? approve : "ask";
     if (policy === "ask" && this.#canAsk) return;
     const option = request.options.find(({ kind }) => kind === (policy === "allow" ? "allow" : "deny"));
     if (policy === "ask") {
-      const how = request.kind === "approval" ? " Add --approve allow to allow everything." : "";
+      const how =
+        request.kind === "approval" && !request.needsPerson ? " Add --approve allow to allow everything." : "";
       this.view.note(`turnwise: declined, with no terminal to ask at: ${oneLine(request.title)}${how && "."}${how}`);
     }
     const answered = option ? this.session.answer(request.id, { optionId: option.id }) : this.session.interrupt();
@@ -106,17 +120,28 @@ class Run {
   }
 }
 
+/** What `--print` and `--schema` ask for. */
+function printAnswer(turns: Turn[], { json, events, print, schema }: DriveFlags): void {
+  const typed = turns.find((turn) => turn.output !== undefined);
+  const text = turns.at(-1)?.text;
+  if (typed && !json && !events) printJson(typed.output);
+  else if (text && print && schema === undefined) process.stdout.write(`${printable(text).trimEnd()}\n`);
+}
+
 /** Closes the session when it is done, and gives the exit code. */
-export async function drive(session: Session, parts: PromptPart[] | undefined, flags: DriveFlags): Promise<number> {
+export async function drive(session: Session, prompt: RunPrompt | undefined, flags: DriveFlags): Promise<number> {
   const view = await watch(session.state, flags);
   const run = new Run(session, view, flags);
+  const { agent, auth } = session.state.info;
+  if (auth?.loggedIn === false) view.note(`turnwise: ${oneLine(`${agent} is not logged in. ${auth.hint ?? ""}`, 500)}`);
   try {
-    await run.run(parts);
+    await run.run(prompt);
   } finally {
     view.close();
   }
-  const { error } = session.state;
-  const failure = error ?? (flags.json || flags.events ? session.state.thread()?.turns.at(-1)?.error : undefined);
+  printAnswer(run.turns, flags);
+  const failure =
+    session.state.error ?? (isForPrograms(flags) ? run.turns.findLast(({ error }) => error)?.error : undefined);
   if (failure) process.stderr.write(`turnwise: ${printable(failure.message)}\n`);
-  return run.exitCode(parts === undefined);
+  return run.exitCode(prompt === undefined);
 }

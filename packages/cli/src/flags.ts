@@ -1,8 +1,12 @@
 /** The parsed flags of the subcommands. program.ts declares them. */
+import type { CallKind } from "@turnwise/core";
 
 export interface OutputFlags {
   json?: boolean;
   events?: boolean;
+  /** These two are only for `run` and `resume`. */
+  print?: boolean;
+  schema?: string;
 }
 
 export interface StoreFlags {
@@ -21,6 +25,7 @@ export interface AgentFlags {
 export interface DriveFlags extends OutputFlags {
   approve?: "ask" | "allow" | "deny";
   image?: string[];
+  stdin?: boolean;
   wait?: boolean;
 }
 
@@ -31,6 +36,17 @@ export interface SessionFlags extends AgentFlags, DriveFlags, StoreFlags {
   instructions?: string;
   mcpConfig?: string;
   record?: string;
+  settings?: "none" | "all";
+  reasoning?: boolean;
+  literal?: boolean;
+  policy?: string;
+  policyKinds?: CallKind[];
+  /** In milliseconds. */
+  timeout?: number;
+  maxTokens?: number;
+  maxUsd?: number;
+  maxCalls?: number;
+  prices?: string;
 }
 
 export interface WebFlags {

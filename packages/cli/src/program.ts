@@ -12,6 +12,20 @@ function number(min: number, max: number, whole = true): (text: string) => numbe
   };
 }
 
+const UNIT_MS = new Map(Object.entries({ ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 }));
+
+/** Milliseconds. A number with no unit is seconds. */
+function duration(text: string): number {
+  const [, amount, unit = "s"] = /^(\d+(?:\.\d+)?)([a-z]+)?$/.exec(text.trim()) ?? [];
+  const ms = Number(amount) * (UNIT_MS.get(unit) ?? Number.NaN);
+  if (ms > 0) return ms;
+  throw new InvalidArgumentError("It must be a time above 0, such as 90s, 5m or 1.5h.");
+}
+
+function list(text: string): string[] {
+  return text.split(/[\s,]+/).filter(Boolean);
+}
+
 function repeated(value: string, earlier: string[] = []): string[] {
   return [...earlier, value];
 }
@@ -27,8 +41,33 @@ function withStore(command: Command): Command {
   return command.addOption(new Option("--store <path-or-url>", help).env("TURNWISE_STORE"));
 }
 
+/** What a script needs to give a run its input, to read its answer and to keep it within bounds. */
+function withControl(command: Command): Command {
+  return command
+    .option("--stdin", "send standard input with the prompt")
+    .addOption(
+      new Option("--print", "print only the last turn's text (also: --print text)").conflicts(["json", "events"]),
+    )
+    .option("--schema <file>", "a JSON Schema for the answer; prints only the checked JSON")
+    .option("--policy <file>", 'rules for every call, as JSON: {"allow": [...], "deny": [...], "otherwise": "ask"}')
+    .option("--policy-kinds <kinds>", "settle for a policy that sees only these, such as command,write", list)
+    .option("--timeout <time>", "stop after this much work, such as 90s or 5m", duration)
+    .option("--max-tokens <number>", "stop past this many tokens", number(1, Number.MAX_SAFE_INTEGER))
+    .option("--max-usd <dollars>", "stop past this cost", number(0.000001, 1e9, false))
+    .option("--max-calls <number>", "stop past this many tool calls", number(1, 1e9))
+    .option("--prices <file>", 'dollars for a million tokens, as JSON: {MODEL or "*": {"input": 3, "output": 15}}')
+    .addOption(
+      new Option("--settings <which>", "none leaves out your and the repository's settings for the agent").choices([
+        "none",
+        "all",
+      ]),
+    )
+    .option("--literal", "the prompt is only text: @path reads no file, and /name runs no command")
+    .option("--no-reasoning", "don't ask the agent to show its reasoning");
+}
+
 function withSession(command: Command): Command {
-  return withStore(withOutput(command))
+  return withControl(withStore(withOutput(command)))
     .option("--adapter <package-or-path>", "a third party's adapter")
     .option("--command <path>", "the agent's program, if it is not the usual one on your PATH")
     .option("--cwd <folder>", "where the agent works")
@@ -77,9 +116,11 @@ function declare(program: Command, rest: string[], done: (code: number) => void)
 
   program
     .command("agents")
-    .description("list the agents, their installed versions and how to get the rest")
+    .description("list the agents, with each one's version, login, models and modes, or how to get it")
+    .argument("[names...]", "only these, in full; exits with 3 unless each can be used")
+    .option("--no-probe", "don't start the agents, and show only their versions")
     .option("--json", "print JSON")
-    .action(async (flags) => done(await (await import("./commands/agents.ts")).agents(flags)));
+    .action(async (names, flags) => done(await (await import("./commands/agents.ts")).agents(names, flags)));
 
   withWeb(
     withOutput(program.command("demo").description("watch the real Claude Code on a scripted model, with no key")),
@@ -134,6 +175,13 @@ function declare(program: Command, rest: string[], done: (code: number) => void)
     .action(async (recording, flags) => done(await (await import("./commands/serve.ts")).serve(recording, flags)));
 }
 
+/** `--print` may name its only format. An optional value would take a prompt that follows it instead. */
+function withoutPrintFormat(argv: string[]): string[] {
+  return argv
+    .filter((word, index) => word !== "text" || argv[index - 1] !== "--print")
+    .map((word) => (word === "--print=text" ? "--print" : word));
+}
+
 /** Runs the command line, and gives its exit code. */
 export async function main(argv: string[], version: string): Promise<number> {
   let exitCode: number = EXIT.success;
@@ -147,7 +195,7 @@ export async function main(argv: string[], version: string): Promise<number> {
     exitCode = code;
   });
   try {
-    await program.parseAsync(dashes < 0 ? argv : argv.slice(0, dashes), { from: "user" });
+    await program.parseAsync(withoutPrintFormat(dashes < 0 ? argv : argv.slice(0, dashes)), { from: "user" });
     return exitCode;
   } catch (error) {
     if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.success : EXIT.usage;

@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { Terminal } from "@xterm/headless";
 import { onTestFinished, vi } from "vitest";
 
-const MAIN = join(import.meta.dirname, "../dist/main.js");
+export const MAIN = join(import.meta.dirname, "../dist/main.js");
 export const PARROT = join(import.meta.dirname, "parrot.mjs");
 export const RECORDINGS = join(import.meta.dirname, "../../../test-fixtures/recordings");
 

@@ -45,6 +45,15 @@ test("waits at a request, and refuses what the recording doesn't hold", async ()
   expect((await turn).status).toBe("completed");
 });
 
+test.each([
+  ["a handler", { onApproval: () => "deny", onListenerError() {} }],
+  ["a policy", { policy: () => ({ deny: "No" }), policyKinds: [] }],
+])("fails, and says why, when %s answers otherwise than the recording", async (_, options) => {
+  const session = await open(playRecording(toy(), survey.recording), options);
+  expect((await session.prompt("Go")).status).not.toBe("completed");
+  expect(session.state.error.message).toContain("In the recording, this request is allowed, not denied.");
+});
+
 test("waits for an interrupt and a steer, and dies where the agent did", async () => {
   const session = await open(playRecording(toy(), cutShort.recording));
   const first = session.prompt("Wait");

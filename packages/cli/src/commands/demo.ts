@@ -49,7 +49,7 @@ export async function demo(flags: OutputFlags & WebFlags & { web?: boolean }): P
     const session = await abortable((signal) =>
       rig.open({ signal, onApproval: undefined, onEvent: eventPrinter(flags) }),
     );
-    return await drive(session, [{ type: "text", text: DEMO_PROMPT }], { ...flags, approve: "allow" });
+    return await drive(session, { parts: [{ type: "text", text: DEMO_PROMPT }] }, { ...flags, approve: "allow" });
   } finally {
     await rig.close();
   }

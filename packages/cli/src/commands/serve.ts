@@ -7,6 +7,7 @@ import { pathOf } from "../agents/installed.ts";
 import { loadAdapter } from "../agents/third-party.ts";
 import { EXIT } from "../exit.ts";
 import type { StoreFlags, WebFlags } from "../flags.ts";
+import { reasoningFor } from "../session-options.ts";
 import { abortable, aborted } from "../signals.ts";
 import { withStore } from "../store.ts";
 import { serveInspector } from "../web/serve.ts";
@@ -38,7 +39,9 @@ export async function serve(recording: string | undefined, flags: ServeFlags): P
   const cwds = await Promise.all(cwd.map(folderAt));
   const loaded = await Promise.all(specifiers.map((specifier) => loadAdapter(specifier)));
   const offered = [...(await builtIn(flags.agent)), ...loaded.map((adapter) => ({ adapter }))];
-  const agents = Object.fromEntries(offered.map((agent) => [agent.adapter.name, agent]));
+  const agents = Object.fromEntries(
+    offered.map((agent) => [agent.adapter.name, { ...agent, options: reasoningFor(agent.adapter) }]),
+  );
   const adapterFor = (header: RecordingHeader): Adapter | Promise<Adapter> =>
     loaded.find(({ protocol }) => protocol === header.protocol) ?? adapterOfRecording(header);
   const token = process.env.TURNWISE_TOKEN || undefined;

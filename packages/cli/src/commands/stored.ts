@@ -78,7 +78,7 @@ export function exportSession(
   const { output, format = /\.(md|markdown)$/i.test(output ?? "") ? "markdown" : "json" } = flags;
   return withExistingStore(flags, async (store) => {
     const snapshot = await store.snapshot((await findSession(store, given)).id);
-    const text = format === "json" ? jsonLine(snapshot) : (await import("../view/markdown.ts")).toMarkdown(snapshot);
+    const text = format === "json" ? jsonLine(snapshot) : (await import("@turnwise/markdown")).toMarkdown(snapshot);
     if (output === undefined) process.stdout.write(text);
     else {
       await writeFile(output, text).catch((cause: Error) => {

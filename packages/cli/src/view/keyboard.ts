@@ -18,11 +18,13 @@ export interface KeyActions {
 
 /** The line that a person types under the tree. It answers the first pending request, or else is a prompt. */
 export class Keyboard {
+  readonly #history: string[] = [];
   // Readline does the editing, and the screen draws the result as a part of each frame.
   readonly #readline: Interface = createInterface({
     input: process.stdin,
     output: new Writable({ write: (_chunk, _encoding, done) => done() }),
     terminal: true,
+    history: this.#history,
   });
   readonly #redraw = (): void => this.screen.draw();
   #form: RequestForm | undefined;
@@ -62,7 +64,8 @@ export class Keyboard {
       paint("dim", `  queued: ${oneLine(parts.map((part) => ("text" in part ? part.text : "")).join(" "), 60)}`),
     );
     if (!this.#form && !this.actions.prompt) return [];
-    const { line, cursor } = this.#readline;
+    const { cursor } = this.#readline;
+    const line = this.#form?.isSecret ? "•".repeat(this.#readline.line.length) : this.#readline.line;
     const typed = `${printable(line.slice(0, cursor))}${paint("cyan", "▏")}${printable(line.slice(cursor))}`;
     const hint =
       line || this.#form ? "" : idle ? "Type a prompt. Ctrl-D ends." : "Enter queues a prompt. Ctrl-C interrupts.";
@@ -76,6 +79,7 @@ export class Keyboard {
       if (line.trim() !== "") this.actions.prompt?.(line);
       return;
     }
+    if (form.isSecret) this.#history.length = 0;
     const answer = form.submit(line);
     if (!answer) return;
     this.session.answer(form.request.id, answer).catch((error: Error) => {

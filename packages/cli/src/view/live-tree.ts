@@ -79,5 +79,5 @@ export class LiveTree {
 }
 
 function isNews(patch: object): boolean {
-  return "status" in patch || "steps" in patch || "exitCode" in patch;
+  return "status" in patch || "steps" in patch || "exitCode" in patch || "superseded" in patch;
 }

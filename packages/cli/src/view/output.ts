@@ -1,5 +1,6 @@
 /** Picks how a session is shown: `--json`, `--events`, a live tree, or plain lines. */
 import type { Diagnostic, Listener, SessionState } from "@turnwise/core";
+import { describeUnsent } from "@turnwise/markdown/text";
 import type { OutputFlags } from "../flags.ts";
 import type { Screen } from "./screen.ts";
 import { jsonLine, oneLine } from "./text.ts";
@@ -36,16 +37,27 @@ export function printFinal(state: SessionState, { json, events }: OutputFlags): 
     process.stderr.write(`The session ended: ${oneLine(state.error.message, 500)}\n`);
 }
 
-export async function watch(state: SessionState, { json, events }: OutputFlags): Promise<Watch> {
+/** Standard output is for a program to read. */
+export function isForPrograms({ json, events, print, schema }: OutputFlags): boolean {
+  return Boolean(json || events || print) || schema !== undefined;
+}
+
+export async function watch(state: SessionState, flags: OutputFlags): Promise<Watch> {
   const { stdin, stdout, stderr } = process;
-  const forPeople = !json && !events;
+  const forPeople = !isForPrograms(flags);
   const drawsTree = forPeople && stdout.isTTY && process.env.TERM !== "dumb";
   const stream = drawsTree ? stdout : stdin.isTTY && stderr.isTTY ? stderr : undefined;
   const screen = stream && new (await import("./screen.ts")).Screen(stream, drawsTree ? state : undefined);
   const note = (text: string): void => (screen ? screen.print(text) : void stderr.write(`${text}\n`));
 
   for (const diagnostic of state.snapshot().diagnostics) note(warning(diagnostic));
-  const stops = [state.subscribe((event) => event.type === "diagnostic" && note(warning(event.diagnostic)))];
+  const stops = [
+    state.subscribe((event) => {
+      if (event.type === "diagnostic") note(warning(event.diagnostic));
+      const unsent = event.type === "prompt.dequeued" && state.unsent.find(({ id }) => id === event.promptId);
+      if (unsent && forPeople) note(`turnwise: ${describeUnsent(unsent)}`);
+    }),
+  ];
   if (forPeople && !drawsTree) stops.push((await import("./plain.ts")).printPlainLines(state));
   return {
     screen,
@@ -53,7 +65,7 @@ export async function watch(state: SessionState, { json, events }: OutputFlags):
     close() {
       for (const stop of stops) stop();
       screen?.close();
-      if (json) stdout.write(jsonLine(state.snapshot()));
+      if (flags.json) stdout.write(jsonLine(state.snapshot()));
     },
   };
 }

@@ -1,5 +1,5 @@
 import type { Item, SessionEvent, SessionState } from "@turnwise/core";
-import { describeItem, describeTurn } from "./describe.ts";
+import { describeItem, describeTurn } from "@turnwise/markdown/text";
 import { oneLine } from "./text.ts";
 
 /** Prints a session as it goes, in lines that are never redrawn. A child's lines begin with its name in brackets. */

@@ -20,6 +20,11 @@ export class RequestForm {
     return this.request.kind === "question" ? this.request.questions?.[this.#answers.length] : undefined;
   }
 
+  /** What is being typed must not be shown. */
+  get isSecret(): boolean {
+    return this.#question?.secret === true;
+  }
+
   /** What the person must be able to read whole before deciding, if it is too long to keep on screen. */
   get preface(): string[] {
     const lines = this.#subject();

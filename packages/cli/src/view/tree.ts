@@ -1,7 +1,7 @@
 /** Threads as an indented tree of lines. */
 import { styleText } from "node:util";
 import type { Item, SessionState, Turn } from "@turnwise/core";
-import { describeItem, describeTurn } from "./describe.ts";
+import { describeItem, describeTurn, describeUnsent } from "@turnwise/markdown/text";
 
 type Colour = "dim" | "bold" | "red" | "green" | "yellow" | "cyan";
 type Tree = Pick<SessionState, "thread">;
@@ -35,6 +35,8 @@ export function isWorking(item: Item): boolean {
 function markOf(item: Item, { paint, spinner }: Look): string {
   if (item.status === "running") return item.untracked ? paint("dim", "?") : paint("cyan", spinner);
   if (item.status !== "completed") return item.status === "failed" ? paint("red", "✗") : paint("yellow", "■");
+  if (item.resultUnknown) return paint("yellow", "?");
+  if (item.superseded || (item.kind === "fileChange" && item.staged)) return paint("dim", "·");
   if (item.kind === "user") return paint("cyan", "›");
   if (item.kind === "assistant") return "●";
   return item.kind === "reasoning" || item.kind === "notice" ? paint("dim", "·") : paint("green", "✓");
@@ -85,4 +87,5 @@ export function printTree(state: SessionState, stream: NodeJS.WriteStream = proc
     const lines = turn.items.flatMap((item) => itemLines(state, item, look)).concat(turnLines(turn, look));
     stream.write(lines.map(({ gutter, text }) => `${(gutter + text).trimEnd()}\n`).join(""));
   }
+  for (const prompt of state.unsent) stream.write(`${look.paint("yellow", "■")} ${describeUnsent(prompt)}\n`);
 }

@@ -5,7 +5,7 @@ import { observed } from "../observe.ts";
 /** Something that the recorded host did, and that the app must do before the recording goes on. */
 export type Cue = { key: string } & (
   | { type: "prompt" | "steer"; text: string }
-  | { type: "answer"; outcome: FactOf<"request.end">["outcome"] }
+  | { type: "answer"; outcome: FactOf<"request.end">["outcome"]; answers?: Record<string, string[]> }
   | { type: "interrupt" }
 );
 
@@ -37,7 +37,7 @@ export function scoreOf(adapter: Adapter, { header, frames }: Recording): Score 
     else if (fact.type === "request") asked.add(fact.id);
     else if (fact.type === "cancel" && running()) cues?.push({ type: "interrupt", key: cueKey.interrupt(prompts) });
     else if (fact.type === "request.end" && asked.delete(fact.id) && fact.outcome !== "cancelled") {
-      cues?.push({ type: "answer", key: cueKey.answer(fact.id), outcome: fact.outcome });
+      cues?.push({ type: "answer", key: cueKey.answer(fact.id), outcome: fact.outcome, answers: fact.answers });
     } else if (fact.type === "prompt.sent") {
       cues?.push({ type: running() ? "steer" : "prompt", key: cueKey.prompt(++prompts), text: fact.text });
     }

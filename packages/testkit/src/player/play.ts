@@ -1,4 +1,5 @@
 import { setImmediate as breathe, setTimeout as sleep } from "node:timers/promises";
+import { isDeepStrictEqual } from "node:util";
 import {
   type Adapter,
   type Capability,
@@ -17,11 +18,15 @@ export interface PlayOptions {
   speed?: number;
 }
 
+const REDACTED = "[redacted]";
 const START = "start";
 /** Makes a watched path name no file, so that the host reads nothing there and the recording's lines are the only ones. */
 const NOWHERE = ".played";
 /** Nothing in a frame tells that it is one of these commands, so the recording can't wait for them. */
 const UNPLAYABLE: Capability[] = ["setOption", "stop", "compact", "rewind", "listSessions"];
+
+/** The recording holds the result of each tool and policy, so the app's own are not asked. */
+const ANSWERED: Fact["type"][] = ["tool.call", "policy.check", "withdrawn"];
 
 const OUTCOMES: Record<RequestOption["kind"], string> = {
   allow: "allowed",
@@ -73,7 +78,7 @@ export function playRecording(
       cwd: header.cwd ?? "",
       options: {},
       folders: [],
-      report: (fact) => context.report(adjusted(fact)),
+      report: (fact) => ANSWERED.includes(fact.type) || context.report(adjusted(fact)),
       write() {},
       serve() {},
     });
@@ -95,6 +100,8 @@ export function playRecording(
     protocol: adapter.protocol,
     options: adapter.options,
     capabilities: playable(adapter.capabilities),
+    native: ["tools"],
+    policyKinds: adapter.policyKinds,
     connect: async ({ receive }) => connect(score, speed, receive),
     createDecoder,
   };
@@ -116,8 +123,13 @@ function keyOf(command: Command, prompts: number, cues: Map<string, Cue>): strin
     case "answer": {
       const cue = cues.get(cueKey.answer(command.request));
       if (cue?.type !== "answer") return refuse("In the recording, this request is never answered.");
-      const same = cue.outcome === OUTCOMES[command.option.kind];
-      return same ? cue.key : refuse(`In the recording, this request is ${cue.outcome}.`);
+      const outcome = OUTCOMES[command.option.kind];
+      if (cue.outcome !== outcome) return refuse(`In the recording, this request is ${cue.outcome}, not ${outcome}.`);
+      // A recording leaves a secret answer out.
+      const other = Object.entries(cue.answers ?? {}).find(
+        ([id, given]) => !given.includes(REDACTED) && !isDeepStrictEqual(given, command.answers?.[id] ?? []),
+      );
+      return other ? refuse(`In the recording, the answer to "${other[0]}" is ${JSON.stringify(other[1])}.`) : cue.key;
     }
     default:
       return refuse(`A recording can't play ${command.type}.`);
