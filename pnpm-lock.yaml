@@ -174,6 +174,9 @@ importers:
       '@turnwise/core':
         specifier: workspace:^
         version: link:../packages/core
+      '@turnwise/policy':
+        specifier: workspace:^
+        version: link:../packages/policy
       '@turnwise/react':
         specifier: workspace:^
         version: link:../packages/react
@@ -304,10 +307,28 @@ importers:
       '@turnwise/core':
         specifier: workspace:^
         version: link:../../packages/core
+      '@turnwise/policy':
+        specifier: workspace:^
+        version: link:../../packages/policy
     devDependencies:
       '@turnwise/testkit':
         specifier: workspace:^
         version: link:../../packages/testkit
+
+  examples/hand-off:
+    dependencies:
+      '@turnwise/adapter-claude':
+        specifier: workspace:^
+        version: link:../../packages/adapter-claude
+      '@turnwise/adapter-codex':
+        specifier: workspace:^
+        version: link:../../packages/adapter-codex
+      '@turnwise/core':
+        specifier: workspace:^
+        version: link:../../packages/core
+      zod:
+        specifier: ^4.6.7
+        version: 4.6.7
 
   examples/minimal:
     dependencies:
@@ -352,6 +373,24 @@ importers:
       '@turnwise/testkit':
         specifier: workspace:^
         version: link:../../packages/testkit
+
+  examples/review-bot:
+    dependencies:
+      '@turnwise/adapter-claude':
+        specifier: workspace:^
+        version: link:../../packages/adapter-claude
+      '@turnwise/adapter-codex':
+        specifier: workspace:^
+        version: link:../../packages/adapter-codex
+      '@turnwise/core':
+        specifier: workspace:^
+        version: link:../../packages/core
+      '@turnwise/policy':
+        specifier: workspace:^
+        version: link:../../packages/policy
+      zod:
+        specifier: ^4.6.7
+        version: 4.6.7
 
   examples/side-by-side:
     dependencies:

@@ -94,13 +94,34 @@ test.each(["claude", "codex"])("approval-policy decides each call of %s", async 
       .map((line) => JSON.parse(line)),
   ).toMatchObject([
     { allowed: true },
-    { allowed: false, reason: "only these commands may run: touch listed" },
+    { allowed: false, reason: "No rule allows the command touch other" },
     { allowed: true },
-    { allowed: false, reason: expect.stringContaining("hidden") },
+    { allowed: false, reason: expect.stringContaining("denies writing") },
     { status: "completed", answer: "Half done." },
   ]);
   expect(["listed", "other", ".env"].filter((file) => existsSync(path(file)))).toEqual(["listed"]);
   expect(readFileSync(path("a.txt"), "utf8")).toBe("a\n");
+});
+
+test.each(["claude", "codex"])("review-bot gets a typed verdict from %s, which changes nothing", async (name) => {
+  const { models, run, path } = await machine(name);
+  const review = { verdict: "ok", comments: [{ file: "a.ts", line: 3, text: "A typo." }] };
+  const meddle = { calls: [SETUPS[name].tools.shell("touch mark")] };
+  models[name].script("Review the changes", meddle, '{"verdict":"fine"}', JSON.stringify(review));
+
+  expect(await run("examples/review-bot/src/main.ts", "--agent", name)).toBe("a.ts:3: A typo.\nVerdict: ok\n");
+  expect(existsSync(path("mark"))).toBe(false);
+});
+
+test("hand-off has Codex do a job for Claude Code, and report back", async () => {
+  const { models, run, path } = await machine("claude", "codex");
+  const handOff = SETUPS.claude.tools.mcp("app", "ask_codex", { job: "Write the notes" });
+  const relay = ({ messages }) => `Codex says: ${messages.findLast(({ role }) => role === "tool").text}`;
+  models.claude.script("Get the notes written", { calls: [handOff] }, relay);
+  models.codex.script("Write the notes", { calls: [SETUPS.codex.tools.write(path("notes.txt"), "n\n")] }, "Written.");
+
+  expect(await run("examples/hand-off/src/main.ts", "Get the notes written")).toContain("Codex says: Written.");
+  expect(readFileSync(path("notes.txt"), "utf8")).toBe("n\n");
 });
 
 test("the command line runs and replays websocket-adapter", async () => {

@@ -12,14 +12,10 @@ function number(min: number, max: number, whole = true): (text: string) => numbe
   };
 }
 
-const UNIT_MS = new Map(Object.entries({ ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 }));
-
-/** Milliseconds. A number with no unit is seconds. */
-function duration(text: string): number {
-  const [, amount, unit = "s"] = /^(\d+(?:\.\d+)?)([a-z]+)?$/.exec(text.trim()) ?? [];
-  const ms = Number(amount) * (UNIT_MS.get(unit) ?? Number.NaN);
+function timeLimit(text: string): number {
+  const ms = duration(text);
   if (ms > 0) return ms;
-  throw new InvalidArgumentError("It must be a time above 0, such as 90s, 5m or 1.5h.");
+  throw new InvalidArgumentError("It must be above 0.");
 }
 
 function list(text: string): string[] {
@@ -51,7 +47,7 @@ function withControl(command: Command): Command {
     .option("--schema <file>", "a JSON Schema for the answer; prints only the checked JSON")
     .option("--policy <file>", 'rules for every call, as JSON: {"allow": [...], "deny": [...], "otherwise": "ask"}')
     .option("--policy-kinds <kinds>", "settle for a policy that sees only these, such as command,write", list)
-    .option("--timeout <time>", "stop after this much work, such as 90s or 5m", duration)
+    .option("--timeout <time>", "stop after this much work, such as 90s or 5m", timeLimit)
     .option("--max-tokens <number>", "stop past this many tokens", number(1, Number.MAX_SAFE_INTEGER))
     .option("--max-usd <dollars>", "stop past this cost", number(0.000001, 1e9, false))
     .option("--max-calls <number>", "stop past this many tool calls", number(1, 1e9))

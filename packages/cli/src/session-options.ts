@@ -5,11 +5,12 @@ import type { SessionFlags } from "./flags.ts";
 import { readJson, readMcpServers } from "./inputs.ts";
 import { eventPrinter } from "./view/output.ts";
 
-/** The options that an error of `openSession` may name, with their flags. */
-const FLAGS = new Map(Object.entries({ policy: "--policy", policyKinds: "--policy-kinds", prices: "--prices" }));
-
+/** An error of `openSession` names options, where a user of the command needs flags. */
 export function inTermsOfFlags(message: string): string {
-  return message.replace(/`(\w+)`/g, (quoted, option: string) => FLAGS.get(option) ?? quoted);
+  return message
+    .replace(/`(policy|prices)`/g, "--$1")
+    .replace("`policyKinds`", "--policy-kinds")
+    .replace(/policyKinds: \[(.*)\]/, (_, kinds: string) => `--policy-kinds "${kinds.replaceAll('"', "")}"`);
 }
 
 /** A person is watching, so an agent that can show its reasoning is asked to. */

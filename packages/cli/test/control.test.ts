@@ -47,10 +47,10 @@ test("passes on --settings and --literal, and asks for reasoning where the agent
 });
 
 test.each([
-  [2, "--timeout soon hello", "such as 90s"],
+  [2, "--timeout soon hello", "such as 5m"],
   [2, "--policy schema.json hello", "Invalid rules"],
   [2, "--schema missing.json hello", "Can't read missing.json"],
-  [2, "--policy policy.json hello -- limited", "--policy-kinds"],
+  [2, "--policy policy.json hello -- limited", '--policy-kinds "command"'],
   [2, "--max-usd 1 hello -- limited", "needs --prices"],
   [3, "--print hello -- logged-out", "not logged in"],
   [4, "--schema schema.json hello", "no valid answer"],

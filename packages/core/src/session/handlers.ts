@@ -4,7 +4,7 @@ import type { Request } from "../model/request.ts";
 import { answerOf, type Decision } from "./answers.ts";
 import type { Session } from "./api.ts";
 
-const WRONG_ANSWER = ["invalid_argument", "unsupported", "limit_exceeded"];
+const WRONG_ANSWER = ["invalid_argument", "limit_exceeded"];
 
 /** What a handler is told beside the request. */
 export interface HandlerContext {
@@ -32,7 +32,8 @@ export function attachHandlers(
       await session.answer(request.id, answerOf(request, decision));
     } catch (error) {
       const failure = failureOf(error, "invalid_argument");
-      if (WRONG_ANSWER.includes(failure.code)) throw error;
+      const changesInput = typeof decision === "object" && decision.updatedInput !== undefined;
+      if (WRONG_ANSWER.includes(failure.code) || (failure.code === "unsupported" && changesInput)) throw error;
       // The agent may withdraw a request while the handler is still deciding. Otherwise it would wait for good.
       if (failure.code !== "not_found" && failure.code !== "session_closed") fail(failure);
     }

@@ -120,6 +120,8 @@ export class Checker implements EventChecker {
       case "session.opened":
         if (this.#open) this.#fail("stream", "the session opened twice");
         this.#open = true;
+        // A fork counts from nothing.
+        this.#totals = event.info.totals ?? this.#totals;
         break;
       case "session.updated":
         this.#count(event.patch.totals);
