@@ -4,13 +4,18 @@ import { claudeCodeSetup, startRig } from "@turnwise/testkit";
 import { expect, onTestFinished, test } from "vitest";
 import { acpColumns, nativeColumns, PAGE, render } from "../scripts/capabilities.ts";
 import { claudeAcpSetup } from "./agents/claude-acp.ts";
+import { setup as cline } from "./agents/cline.ts";
 import { setup as codex } from "./agents/codex.ts";
 import { codexAcpSetup } from "./agents/codex-acp.ts";
+import { setup as copilot } from "./agents/copilot.ts";
 import { setup as gemini } from "./agents/gemini.ts";
+import { setup as grok } from "./agents/grok.ts";
+import { setup as kimi } from "./agents/kimi.ts";
 import { setup as omp } from "./agents/omp.ts";
 import { setup as ompAcp } from "./agents/omp-acp.ts";
 import { setup as opencode } from "./agents/opencode.ts";
 import { setup as pi } from "./agents/pi.ts";
+import { setup as qwen } from "./agents/qwen.ts";
 
 const SETUPS = {
   claude: claudeCodeSetup(claude),
@@ -19,6 +24,11 @@ const SETUPS = {
   pi,
   gemini,
   opencode,
+  qwen,
+  copilot,
+  cline,
+  kimi,
+  grok,
   "omp-acp": ompAcp,
   "claude-acp": claudeAcpSetup(),
   "claude-acp v2": claudeAcpSetup({ protocolVersion: 2 }),

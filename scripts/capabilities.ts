@@ -1,17 +1,26 @@
 // Writes docs/capabilities.md from the adapters and their recordings: tsx scripts/capabilities.ts
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { acp } from "@turnwise/adapter-acp";
+import { acp, type PresetName, presets } from "@turnwise/adapter-acp";
 import { claude } from "@turnwise/adapter-claude";
 import { codex } from "@turnwise/adapter-codex";
 import { omp, pi } from "@turnwise/adapter-omp";
-import { CAPABILITIES, type Capability, createPlayer, type Recording, type SessionEvent } from "@turnwise/core";
+import {
+  type Adapter,
+  CALL_KINDS,
+  CAPABILITIES,
+  type Capability,
+  createPlayer,
+  type Recording,
+  type SessionEvent,
+} from "@turnwise/core";
 import { loadRecordings, PINNED_AGENTS, type PinnedAgentName } from "@turnwise/testkit";
 
 /** What one agent can do. */
 export interface Column {
   name: string;
   pinned: PinnedAgentName;
+  adapter: Adapter;
   /** What a session declares when it opens. */
   declared: Capability[];
   /** What the table says in place of a plain yes or no. */
@@ -58,12 +67,17 @@ const UNANNOUNCED: [Capability, (event: SessionEvent) => boolean][] = [
   ["usage", (event) => event.type === "turn.updated" && event.patch.usage !== undefined],
 ];
 
-const ACP_AGENTS: [name: string, pinned: PinnedAgentName][] = [
+const ACP_AGENTS: [name: PresetName, pinned: PinnedAgentName][] = [
   ["gemini", "gemini"],
   ["opencode", "opencode"],
   ["omp-acp", "omp"],
   ["claude-acp", "claude-acp"],
   ["codex-acp", "codex-acp"],
+  ["qwen", "qwen"],
+  ["copilot", "copilot"],
+  ["cline", "cline"],
+  ["kimi", "kimi"],
+  ["grok", "grok"],
 ];
 
 function protocolVersionOf({ frames }: Recording): number {
@@ -71,12 +85,12 @@ function protocolVersionOf({ frames }: Recording): number {
   return Number(/"protocolVersion":\s*(\d+)/.exec(lines.join("\n"))?.[1]);
 }
 
-function acpColumn(name: string, pinned: PinnedAgentName, recordings: Recording[]): Column {
+function acpColumn(name: string, pinned: PinnedAgentName, adapter: Adapter, recordings: Recording[]): Column {
   const atStart = new Set<Capability>();
   const atEnd = new Set<Capability>();
   const events: SessionEvent[] = [];
   for (const { header, frames } of recordings) {
-    const player = createPlayer(acp({ command: name }), header, { onEvent: (event) => events.push(event) });
+    const player = createPlayer(adapter, header, { onEvent: (event) => events.push(event) });
     let prompted = false;
     for (const frame of frames) {
       player.push(frame);
@@ -89,15 +103,16 @@ function acpColumn(name: string, pinned: PinnedAgentName, recordings: Recording[
   const marks: Column["marks"] = {};
   for (const each of atEnd) if (!atStart.has(each)) marks[each] = "late";
   for (const [each, shows] of UNANNOUNCED) if (!events.some(shows)) marks[each] = "unseen";
-  return { name, pinned, declared: [...atStart], marks };
+  return { name, pinned, adapter, declared: [...atStart], marks };
 }
 
 /** The agents that have an adapter of their own. */
 export function nativeColumns(): Column[] {
-  return [claude(), codex(), omp(), pi()].map(({ name, capabilities }) => ({
-    name,
-    pinned: name as PinnedAgentName,
-    declared: [...capabilities],
+  return [claude(), codex(), omp(), pi()].map((adapter) => ({
+    name: adapter.name,
+    pinned: adapter.name as PinnedAgentName,
+    adapter,
+    declared: [...adapter.capabilities],
     marks: {},
   }));
 }
@@ -110,7 +125,9 @@ export function acpColumns(): Column[] {
       const recordings = fixtures
         .map(({ recording }) => recording)
         .filter((each) => protocolVersionOf(each) === version);
-      return recordings.length > 0 ? [acpColumn(version === 1 ? name : `${name} v${version}`, pinned, recordings)] : [];
+      return recordings.length > 0
+        ? [acpColumn(version === 1 ? name : `${name} v${version}`, pinned, acp(presets[name]), recordings)]
+        : [];
     });
   });
 }
@@ -128,25 +145,63 @@ function matrix(columns: Column[]): string {
   return table(["Capability", ...columns.map(({ name }) => name)], [["Tested release", ...releases], ...rows]);
 }
 
+function controlRow({ name, adapter, declared, marks }: Column): string[] {
+  const supplied = (possible: boolean): string => (possible ? "supplied" : "missing");
+  const own = (what: "tools" | "output", possible: boolean): string =>
+    adapter.native?.includes(what) ? "native" : supplied(possible);
+  const kinds = adapter.policyKinds ?? [];
+  const seen = kinds.length === CALL_KINDS.length ? "every call" : kinds.map((kind) => `\`${kind}\``).join(", ");
+  const counts = declared.includes("usage") && marks.usage !== "unseen";
+  return [
+    name,
+    own("tools", declared.includes("tools") || declared.includes("mcpServers")),
+    own("output", true),
+    kinds.length > 0 ? `native: ${seen}` : "missing",
+    counts ? "supplied" : "supplied: time and calls",
+    counts && !declared.includes("cost") ? "supplied, with `prices`" : supplied(counts),
+    declared.includes("settings") ? "native" : "missing",
+  ];
+}
+
 /** The text of the page. */
 export function render(): string {
+  const [native, overAcp] = [nativeColumns(), acpColumns()];
+  const head = [
+    "Agent",
+    "App's tools",
+    "Typed answers",
+    "Policy",
+    "Budgets",
+    "Budget in dollars",
+    '`settings: "none"`',
+  ];
   return `<!-- Generated by \`pnpm exec tsx scripts/capabilities.ts\`. Edit that file, not this one. -->
 
 # Capabilities
 
 Every agent streams text, runs shell commands and edits files. The rest varies, and a session lists what its agent can do in \`session.state.info.capabilities\`. An option or call that needs a missing capability is refused with the error code \`unsupported\`.
 
+## Controlling an agent
+
+${table(head, [...native, ...overAcp].map(controlRow))}
+
+- **native**: the agent's own mechanism does it, such as its hooks or its output schema. turnwise checks a typed answer either way.
+- **supplied**: turnwise does it. It serves tools over MCP, puts a schema in the prompt, and counts what is spent. A third party's adapter gets all of these with no code of its own, and tools if it takes MCP servers.
+- **missing**: a session that asks for it is refused with \`unsupported\`. A [policy](policy.md#what-a-policy-sees) that settles for fewer kinds of call names them in \`policyKinds\`.
+
+\`probe()\` works on every agent, and reports what the agent tells in its handshake.
+
 ## Agents with their own adapter
 
 These are the adapters' declarations. A session can have less: see the pages for [Claude Code](agents/claude.md), [Codex](agents/codex.md), and [Oh My Pi and pi](agents/omp.md).
 
-${matrix(nativeColumns())}
+${matrix(native)}
 
 ## ACP agents
 
 An [ACP agent](agents/acp.md) tells its capabilities in its handshake, and these come from the handshakes in \`test-fixtures/recordings\`. "v2" is the same agent with \`protocolVersion: 2\`. For any other agent, open a session and read its list.
 
-${matrix(acpColumns())}
+${matrix(overAcp)}
 
 - **late**: the session gains it when the agent first shows work that it applies to.
 - **unseen**: the handshake says nothing either way, so the session declares it, but no recording of this agent shows it.
