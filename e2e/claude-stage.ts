@@ -14,7 +14,8 @@ export async function stage(options?: RigOptions): Promise<Pick<Rig, "model" | "
   onTestFinished(async () => {
     await rig.close();
     for (const { session, events } of opened) {
-      expect(checkEvents(events), "broken rules").toEqual([]);
+      // The rules are about a whole log, and a reopened session has only its end.
+      if (events[0]?.seq === 1) expect(checkEvents(events), "broken rules").toEqual([]);
       expect(session.snapshot().diagnostics, "diagnostics").toEqual([]);
     }
   });

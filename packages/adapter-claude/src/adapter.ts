@@ -1,7 +1,8 @@
+import { CALL_KINDS } from "@turnwise/core";
 import type { Adapter } from "@turnwise/core/adapter";
+import { SUPPORTED } from "./capabilities.ts";
 import { ClaudeDecoder } from "./live/decoder.ts";
-import { SUPPORTED } from "./live/info.ts";
-import { type ClaudeOptions, connect } from "./live/launch.ts";
+import { allowsBypass, type ClaudeOptions, connect } from "./live/launch.ts";
 
 /**
  * The adapter for Claude Code, which it drives over the CLI's stream-json protocol.
@@ -16,7 +17,9 @@ export function claude(options: ClaudeOptions = {}): Adapter {
     name: "claude",
     protocol: "claude",
     capabilities: SUPPORTED,
+    native: ["tools", "context"],
+    policyKinds: CALL_KINDS,
     connect: (context) => connect(context, options),
-    createDecoder: (context) => new ClaudeDecoder(context),
+    createDecoder: (context) => new ClaudeDecoder(context, allowsBypass(options)),
   };
 }

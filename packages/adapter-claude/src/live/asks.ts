@@ -13,26 +13,21 @@ import { stripColours } from "@turnwise/core/kit";
 import { proposedChanges } from "../conversation/edits.ts";
 import { kindOf, namesOf, titleOf } from "../conversation/tools.ts";
 import { type Fields, labelOf } from "../values.ts";
-import { type Permission, type PermissionUpdate, readElicitation, readPermission, readQuestions } from "../wire.ts";
+import { type Permission, type PermissionUpdate, readElicitation, readQuestions } from "../wire.ts";
 
 const ALLOW: RequestOption = { id: "allow", kind: "allow", label: "Allow" };
 const DENY: RequestOption = { id: "deny", kind: "deny", label: "Deny" };
 const ANSWER: RequestOption = { id: "answer", kind: "answer", label: "Answer" };
 const SKIP: RequestOption = { id: "deny", kind: "deny", label: "Don't answer" };
 
+/** What the model hears of a denial that has no reason. */
+export const NO_REASONS = { approval: "The user denied this action.", question: "The user chose not to answer." };
+
 export interface Ask {
   request: Omit<FactOf<"request">, "type" | "id" | "thread">;
   /** The subagent that asks. */
   agentId?: string | null;
   respond(answer: CommandOf<"answer">): Fields;
-}
-
-/** `undefined` for a kind of request that can't be put to the app. `oldText` is the file that the call overwrites. */
-export function askOf(request: Fields, oldText?: string): Ask | undefined {
-  if (request.subtype === "elicitation") return elicitation(request);
-  if (request.subtype !== "can_use_tool") return undefined;
-  const permission = readPermission(request);
-  return permission.tool_name === "AskUserQuestion" ? question(permission) : approval(permission, oldText);
 }
 
 /** Whether Claude Code, or an `ask` rule in its settings, wants a person to decide. */
@@ -46,7 +41,8 @@ export function needsPerson(permission: Permission): boolean {
   );
 }
 
-function approval(permission: Permission, oldText: string | undefined): Ask {
+/** `oldText` is the file that the call overwrites. */
+export function approvalOf(permission: Permission, oldText: string | undefined): Ask {
   const { input, tool_use_id: item, agent_id: agentId } = permission;
   const standing = standingPermissions(permission);
   const always = {
@@ -69,7 +65,7 @@ function approval(permission: Permission, oldText: string | undefined): Ask {
     },
     agentId,
     respond({ option, message, updatedInput = input }) {
-      if (option.kind === "deny") return { behavior: "deny", message: message || "The user denied this action." };
+      if (option.kind === "deny") return { behavior: "deny", message: message || NO_REASONS.approval };
       if (!isRecord(updatedInput)) throw new TurnwiseError("invalid_argument", "updatedInput must be an object.");
       return {
         behavior: "allow",
@@ -80,14 +76,14 @@ function approval(permission: Permission, oldText: string | undefined): Ask {
   };
 }
 
-function question({ input, tool_name: name, tool_use_id: item, agent_id: agentId }: Permission): Ask {
+export function questionOf({ input, tool_name: name, tool_use_id: item, agent_id: agentId }: Permission): Ask {
   const questions = questionsOf(input);
   const title = questions[0]?.text ?? name;
   return {
     request: { kind: "question", item: item ?? undefined, title, questions, options: [ANSWER, SKIP] },
     agentId,
     respond({ option, message, answers = {} }) {
-      if (option.kind === "deny") return { behavior: "deny", message: message || "The user chose not to answer." };
+      if (option.kind === "deny") return { behavior: "deny", message: message || NO_REASONS.question };
       const given = questions.flatMap(({ id, text }) => (answers[id]?.length ? [[text, answers[id].join(", ")]] : []));
       return { behavior: "allow", updatedInput: { ...input, answers: Object.fromEntries(given) } };
     },
@@ -95,7 +91,7 @@ function question({ input, tool_name: name, tool_use_id: item, agent_id: agentId
 }
 
 /** An MCP server's own request. With no field to fill in, it asks only for consent, as to open a page. */
-function elicitation(request: Fields): Ask {
+export function elicitationOf(request: Fields): Ask {
   const { mcp_server_name: server, message: title, url, requested_schema: form } = readElicitation(request);
   const questions = questionsOfForm(form, title);
   const detail = [`From the MCP server "${server}".`, url].filter(Boolean).join("\n");

@@ -4,12 +4,15 @@ import {
   type Decoder,
   type DecoderContext,
   type Frame,
+  fieldsOf,
   parseLine,
+  type Response,
   stringOf,
 } from "@turnwise/core/adapter";
 import { Conversation, hasResults } from "../conversation/conversation.ts";
 import { failureOfResult } from "../conversation/failures.ts";
 import { lastRun, type Run } from "../conversation/subagents.ts";
+import { FINDINGS, readFindings } from "../resume/findings.ts";
 import { type Fields, labelOf } from "../values.ts";
 import {
   type Message,
@@ -28,9 +31,10 @@ import { Children } from "./children.ts";
 import { Controls } from "./controls.ts";
 import { deltaOf, isSilent } from "./deltas.ts";
 import { Info } from "./info.ts";
-import { ASIDE, userMessage } from "./lines.ts";
+import { ASIDE, contextMessage, userMessage } from "./lines.ts";
 import { IGNORED, noticeOf } from "./notices.ts";
 import { subagentFolder } from "./paths.ts";
+import { MODEL_QUERY, Queries } from "./queries.ts";
 import { Requests } from "./requests.ts";
 import { Root } from "./root.ts";
 import { RootSpending } from "./spending.ts";
@@ -49,24 +53,28 @@ export class ClaudeDecoder implements Decoder {
   readonly #root: Root;
   readonly #children: Children;
   readonly #tasks: Tasks;
+  readonly #queries: Queries;
   readonly #requests: Requests;
   readonly #controls: Controls;
   /** The subagents' messages that stdout has brought. A repeat must not join a later run. */
   readonly #childRows = new Set<string>();
+  /** Ends the turn of a `/model`, which waits until the agent has told its new model. */
+  #heldEnd: (() => void) | undefined;
 
-  constructor(context: DecoderContext) {
+  constructor(context: DecoderContext, allowsBypass: boolean) {
     const report = context.report.bind(context);
     this.#context = context;
     this.#conversation = new Conversation(report);
-    this.#info = new Info(report);
+    this.#info = new Info(report, allowsBypass);
     this.#turns = new Turns(report);
     this.#spending = new RootSpending(report);
     this.#stream = new Stream(report, this.#spending);
     this.#root = new Root(this.#conversation, this.#turns, this.#stream, this.#spending);
     this.#children = new Children(context, this.#conversation);
     this.#tasks = new Tasks(context, this.#conversation, this.#children, this.#turns);
-    this.#requests = new Requests(context, this.#conversation);
-    this.#controls = new Controls(context, this.#info, this.#turns, this.#tasks);
+    this.#queries = new Queries(context);
+    this.#requests = new Requests(context, this.#conversation, this.#queries);
+    this.#controls = new Controls(context, this.#info, this.#turns, this.#tasks, this.#queries);
   }
 
   decode(frame: Frame): void {
@@ -77,6 +85,7 @@ export class ClaudeDecoder implements Decoder {
       else if (line) this.#fromHost(line);
     } else if (frame.ch === "file") this.#children.line(frame);
     else if (frame.ch === "exit") {
+      this.#releaseEnd();
       this.#children.flush();
       this.#tasks.flush();
     }
@@ -89,9 +98,13 @@ export class ClaudeDecoder implements Decoder {
         this.#controls.start(id);
         break;
       case "prompt":
-      case "steer":
-        this.#context.write(userMessage(id, command.parts));
+      case "steer": {
+        const context = command.type === "prompt" ? command.context : undefined;
+        const literal = this.#context.options.literalPrompts ? { client_composed: true } : undefined;
+        if (context) this.#context.write(contextMessage(contextIdOf(id), context));
+        this.#context.write(userMessage(id, command.parts, literal));
         break;
+      }
       case "interrupt":
         this.#controls.write(id, { subtype: "interrupt" });
         break;
@@ -102,7 +115,7 @@ export class ClaudeDecoder implements Decoder {
         this.#controls.setOption(command);
         break;
       case "stop":
-        this.#controls.write(id, { subtype: "stop_task", task_id: this.#tasks.idOf(command.item) });
+        this.#tasks.stop(id, command.item);
         break;
       case "compact": {
         const text = `/compact ${command.instructions ?? ""}`.trim();
@@ -117,6 +130,18 @@ export class ClaudeDecoder implements Decoder {
     }
   }
 
+  respond(response: Response): void {
+    this.#requests.respond(response);
+  }
+
+  recall(id: string): void {
+    this.#controls.write(`recall-${id}`, { subtype: "cancel_async_message", message_uuid: id });
+  }
+
+  close(): void {
+    this.#controls.close();
+  }
+
   /** Takes in the commonest lines without parsing them. False for any other. */
   #streamed(line: string): boolean {
     const delta = deltaOf(line);
@@ -129,14 +154,17 @@ export class ClaudeDecoder implements Decoder {
     this.#turns.hosted = true;
     if (line.type === "user") {
       this.#turns.sent(this.#conversation.idOf(line), readMessage(line).message.content, line[ASIDE] === true);
-    } else if (line.type === "control_request") this.#controls.sent(line);
-    else if (line.type === "control_response") {
+    } else if (line.type === "control_request") {
+      this.#conversation.calls.judged ||= fieldsOf(line.request).hooks !== undefined;
+      this.#controls.sent(line);
+    } else if (line.type === "control_response") {
       const { request_id: id, response } = readControlResponse(line).response;
-      this.#requests.answered(id, response);
-    }
+      this.#requests.answered(id, fieldsOf(response));
+    } else if (line[FINDINGS]) this.#controls.resumed(readFindings(line[FINDINGS]));
   }
 
   #fromAgent(line: Fields): void {
+    if (this.#heldEnd && (line.state === "started" || line.subtype === "init")) this.#releaseEnd();
     switch (line.type) {
       case "stream_event":
         if (line.parent_tool_use_id || this.#turns.aside) return;
@@ -153,7 +181,8 @@ export class ClaudeDecoder implements Decoder {
         this.#system(line);
         break;
       case "command_lifecycle": {
-        const { command_uuid: id, state } = readLifecycle(line);
+        const { command_uuid: id, state, session_id: session } = readLifecycle(line);
+        if (state === "started") this.#info.turnStarting(session);
         this.#turns.lifecycle(id, state);
         break;
       }
@@ -263,7 +292,7 @@ export class ClaudeDecoder implements Decoder {
     }
     for (const [call, outcome] of this.#conversation.results(row)) {
       this.#requests.callEnded(call.id, outcome.status);
-      this.#tasks.launched(outcome);
+      this.#tasks.result(call, outcome);
       this.#conversation.calls.finish(call, outcome);
     }
   }
@@ -279,7 +308,22 @@ export class ClaudeDecoder implements Decoder {
     this.#root.close();
     this.#info.result(result, this.#spending.context);
     this.#tasks.refresh();
-    this.#turns.end(result, this.#spending.total(result));
+    const usage = this.#spending.total(result);
+    this.#heldEnd = () => this.#turns.end(result, usage);
+    if (result.local_command !== "model") this.#releaseEnd();
+    else {
+      this.#queries.ask(`model-${this.#conversation.idOf(line)}`, MODEL_QUERY, (answer) => {
+        this.#info.set("model", stringOf(answer?.model));
+        this.#releaseEnd();
+      });
+    }
+  }
+
+  #releaseEnd(): void {
+    const end = this.#heldEnd;
+    this.#heldEnd = undefined;
+    end?.();
+    this.#controls.finishClosing();
   }
 
   #notice(line: Fields): void {
@@ -292,6 +336,8 @@ export class ClaudeDecoder implements Decoder {
       return;
     }
     const run = this.#runOf(line);
+    if (code === "model_refusal_fallback" && line.scope !== "local")
+      this.#info.set("model", stringOf(line.fallback_model));
     if (!run && code === "api_retry") this.#stream.abandon();
     const lane = { thread: run?.thread, turn: run?.turn };
     this.#conversation.notice(this.#conversation.idOf(line), lane, notice.level, notice.text, code);
@@ -312,3 +358,6 @@ export class ClaudeDecoder implements Decoder {
 }
 
 const isFromSubagent = (line: Fields): boolean => Boolean(line.parent_tool_use_id ?? line.agent_id);
+
+/** A UUID that differs from the prompt's in its version digit, since a decoder has no randomness. */
+const contextIdOf = (prompt: string): string => `${prompt.slice(0, 14)}8${prompt.slice(15)}`;

@@ -1,31 +1,7 @@
-import type { Capability, ConfigOption, SessionInfo } from "@turnwise/core";
+import type { ConfigOption, SessionInfo } from "@turnwise/core";
 import { LOGIN_HELP } from "../conversation/failures.ts";
 import type { Report } from "../values.ts";
 import type { Handshake, Init, RateWindow, Result } from "../wire.ts";
-
-/** Claude Code has no request that lists its conversations. */
-export const SUPPORTED: readonly Capability[] = [
-  "model",
-  "mode",
-  "instructions",
-  "mcpServers",
-  "resume",
-  "fork",
-  "images",
-  "steer",
-  "interrupt",
-  "updatedInput",
-  "denyMessage",
-  "setOption",
-  "stop",
-  "compact",
-  "rewind",
-  "approvals",
-  "questions",
-  "subagents",
-  "usage",
-  "cost",
-];
 
 const MODES = [
   { value: "default", label: "Ask before acting" },
@@ -33,8 +9,9 @@ const MODES = [
   { value: "plan", label: "Plan" },
   { value: "auto", label: "Let a classifier decide" },
   { value: "dontAsk", label: "Deny what would need approval" },
-  { value: "bypassPermissions", label: "Bypass permissions" },
 ];
+/** Claude Code takes this mode only if it was started in it, or with a flag that allows it. */
+const BYPASS = { value: "bypassPermissions", label: "Bypass permissions" };
 
 type RateLimit = NonNullable<SessionInfo["rateLimits"]>[number];
 
@@ -47,11 +24,13 @@ export class Info {
   ]);
   readonly #limits = new Map<string, RateLimit>();
   #hasCommands = false;
+  #begun = false;
   #session: string | undefined;
   #model: string | undefined;
 
-  constructor(report: Report) {
+  constructor(report: Report, allowsBypass: boolean) {
     this.#report = report;
+    if (allowsBypass) this.#change("mode", { choices: [...MODES, BYPASS] });
   }
 
   handshake({
@@ -68,6 +47,7 @@ export class Info {
     }));
     if (choices) this.#change("model", { choices });
     if (mode) this.#change("mode", { value: mode });
+    if (mode === BYPASS.value) this.#change("mode", { choices: [...MODES, BYPASS] });
     const efforts = [...new Set(models?.flatMap((model) => model.supportedEffortLevels ?? []))];
     if (efforts.length > 0) {
       const levels = efforts.map((value) => ({ value, label: value }));
@@ -94,6 +74,7 @@ export class Info {
   }
 
   init(init: Init): void {
+    this.#begun = true;
     this.session(init.session_id);
     this.#model = init.model ?? this.#model;
     this.set("model", init.model);
@@ -106,11 +87,20 @@ export class Info {
     });
   }
 
+  /** A turn starts before its `init` line, and a kill between the two must leave a token. */
+  turnStarting(session: string | null | undefined): void {
+    if (!this.#begun) this.session(session);
+  }
+
   /** The id changes with a fork and with `/clear`. */
   session(id: string | null | undefined): void {
     if (!id || id === this.#session) return;
     this.#session = id;
     this.#report({ type: "info", agentSessionId: id, resumeToken: id });
+  }
+
+  has(id: string): boolean {
+    return this.#options.get(id)?.value !== undefined;
   }
 
   offers(id: string, value: string): boolean {

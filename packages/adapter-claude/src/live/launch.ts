@@ -1,6 +1,9 @@
 import { join, resolve } from "node:path";
 import { type AgentOptions, type McpServer, TurnwiseError } from "@turnwise/core";
 import type { ConnectContext, Connection, Environment } from "@turnwise/core/adapter";
+import { FINDINGS } from "../resume/findings.ts";
+import { prepareResume } from "../resume/prepare.ts";
+import { APP_SERVER } from "./app-tools.ts";
 import { controlRequest } from "./lines.ts";
 
 /** Options of {@link claude}. */
@@ -9,6 +12,8 @@ export interface ClaudeOptions {
   command?: string;
   /** More arguments for it, such as `["--allowed-tools", "Read"]`. */
   args?: string[];
+  /** Lets `setOption` switch to the mode `bypassPermissions`. Claude Code then refuses to start as root. */
+  allowBypassPermissions?: boolean;
 }
 
 const PROTOCOL = [
@@ -22,6 +27,18 @@ const PROTOCOL = [
   "--forward-subagent-text",
 ];
 
+const ENV = {
+  CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS: "1",
+  // Otherwise the transcript lags by about 100 ms, and a kill just after a turn loses that turn.
+  CLAUDE_CODE_EAGER_FLUSH: "1",
+};
+
+const ALLOW_BYPASS = "--allow-dangerously-skip-permissions";
+
+/** Whether Claude Code will take the mode `bypassPermissions` after it has started in another. */
+export const allowsBypass = ({ allowBypassPermissions, args }: ClaudeOptions): boolean =>
+  allowBypassPermissions === true || args?.includes(ALLOW_BYPASS) === true;
+
 const MCP_REQUEST = "mcp-servers";
 /**
  * What the decoder writes to add the MCP servers. The connection sends the real request in its place, so their
@@ -30,32 +47,44 @@ const MCP_REQUEST = "mcp-servers";
 export const MCP_PLACEHOLDER = controlRequest(MCP_REQUEST, { subtype: "mcp_set_servers" });
 
 export async function connect(context: ConnectContext, own: ClaudeOptions): Promise<Connection> {
-  const { options } = context;
+  const { options, tools, probing } = context;
+  const folders = foldersOf(context);
+  const findings = await prepareResume(context, folders[0]);
+  const resumed = findings ? { ...options, resume: findings.session, fork: false } : options;
+  const args = [...PROTOCOL, ...argumentsOf(resumed)];
+  if (own.allowBypassPermissions) args.push(ALLOW_BYPASS);
+  if (tools?.length) args.push(`--allowed-tools=mcp__${APP_SERVER}`);
+  if (probing) args.push("--no-session-persistence");
   const process = await context.spawn({
     command: own.command ?? "claude",
-    args: [...PROTOCOL, ...argumentsOf(options), ...(own.args ?? [])],
-    env: { CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS: "1" },
-    folders: foldersOf(context),
+    args: [...args, ...(own.args ?? [])],
+    env: ENV,
+    folders,
     install: "npm install -g @anthropic-ai/claude-code",
   });
   const servers = Object.fromEntries(
     Object.entries(options.mcpServers ?? {}).map(([name, server]) => [name, serverOf(server)]),
   );
+  // The request removes every server that it doesn't name.
+  if (tools?.length) servers[APP_SERVER] = { type: "sdk", name: APP_SERVER };
   const mcpRequest = controlRequest(MCP_REQUEST, { subtype: "mcp_set_servers", servers });
   return {
     argv: process.argv,
     pid: process.pid,
     folders: process.folders,
     write: (line) => process.write(line === MCP_PLACEHOLDER ? mcpRequest : line),
+    serve: async () => (findings ? [JSON.stringify({ type: "keep_alive", [FINDINGS]: findings })] : []),
     close: () => process.close(),
   };
 }
 
 /** Each value is joined to its flag, so that none can pass for another flag. */
-function argumentsOf({ model, mode, resume, fork, instructions }: AgentOptions): string[] {
+function argumentsOf({ model, mode, resume, fork, instructions, settings, reasoning }: AgentOptions): string[] {
   const args: string[] = [];
   if (model !== undefined) args.push(`--model=${model}`);
   if (mode !== undefined) args.push(`--permission-mode=${mode}`);
+  if (settings === "none") args.push("--setting-sources=", "--strict-mcp-config");
+  if (reasoning) args.push("--thinking-display=summarized");
   if (resume === undefined) return args;
   if (resume.trim() === "") throw new TurnwiseError("resume_failed", "The resume token is empty.");
   args.push(`--resume=${resume}`);

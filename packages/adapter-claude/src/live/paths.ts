@@ -18,6 +18,10 @@ export function subagentFolder(init: Init, projects: string | undefined): string
   return root && cwd && init.session_id ? within(root, projectSlug(cwd), init.session_id, "subagents") : undefined;
 }
 
+/** The root's transcript. */
+export const transcriptOf = (projects: string, cwd: string, session: string): string =>
+  within(projects, projectSlug(cwd), `${session}.jsonl`);
+
 export const transcriptIn = (folder: string, agentId: string): string => within(folder, `agent-${agentId}.jsonl`);
 
 export const agentIdOfPath = (path: string): string | undefined =>

@@ -1,4 +1,4 @@
-import { TurnwiseError } from "@turnwise/core";
+import { type Failure, TurnwiseError } from "@turnwise/core";
 import { type DecoderContext, stringOf } from "@turnwise/core/adapter";
 import type { Call } from "../conversation/calls.ts";
 import type { Conversation } from "../conversation/conversation.ts";
@@ -10,6 +10,11 @@ import { readTaskOutput, type TaskLine } from "../wire.ts";
 import { type Children, runKey } from "./children.ts";
 import { controlRequest } from "./lines.ts";
 import type { Turns } from "./turns.ts";
+
+const NO_TASK: Failure = {
+  code: "conflict",
+  message: "Claude Code runs no task of its own for this item, so it can't stop it alone.",
+};
 
 /** One run of a task: a subagent, or a call that is slow or in the background. */
 interface Task {
@@ -42,6 +47,8 @@ export class Tasks {
   readonly #running = new Map<string, Task>();
   /** Every `run_id` that has started, with its task. */
   readonly #started = new Set<string>();
+  /** The ids of the `stop` commands for each call whose task has yet to start. */
+  readonly #stops = new Map<string, string[]>();
   #fetches = 0;
 
   constructor(context: DecoderContext, conversation: Conversation, children: Children, turns: Turns) {
@@ -49,6 +56,10 @@ export class Tasks {
     this.#conversation = conversation;
     this.#children = children;
     this.#turns = turns;
+  }
+
+  get busy(): boolean {
+    return this.#running.size > 0;
   }
 
   started(line: TaskLine): void {
@@ -65,6 +76,7 @@ export class Tasks {
     if (child && child.run.index > 0) this.#turns.subagentWoke();
     // A command that is merely slow gets a task too.
     if (line.is_backgrounded ?? task.call?.kind === "tool") this.#background(task, line.ambient === true);
+    for (const id of this.#takeStops(call?.id)) this.#stopTask(id, task);
   }
 
   progress(line: TaskLine): void {
@@ -105,8 +117,11 @@ export class Tasks {
     }
   }
 
-  /** Takes in the paths that the result of a launch names. */
-  launched({ data }: Outcome): void {
+  /** Takes in a call's result, which for a launch names the paths to follow. */
+  result(call: Call, { status, data }: Outcome): void {
+    for (const id of this.#takeStops(call.id)) {
+      this.#context.report({ type: "reply", id, error: status === "completed" ? NO_TASK : undefined });
+    }
     if (data?.status !== "async_launched") return;
     this.#children.follow(stringOf(data.agentId), stringOf(data.outputFile));
     const workflow = this.#tasks.get(stringOf(data.taskId) ?? "");
@@ -144,13 +159,24 @@ export class Tasks {
     for (const task of this.#tasks.values()) this.#release(task);
   }
 
-  /** The task to stop for an item. */
-  idOf(item: string): string {
-    for (const task of this.#running.values()) if ((task.child?.subagent ?? task.call)?.id === item) return task.id;
-    throw new TurnwiseError(
-      "conflict",
-      "Claude Code runs no task of its own for this item, so it can't stop it alone.",
-    );
+  /** Stops an item's task. The item starts with its call, so the task may be yet to come. */
+  stop(id: string, item: string): void {
+    const task = [...this.#running.values()].find(({ child, call }) => (child?.subagent ?? call)?.id === item);
+    const call = this.#conversation.calls.get(item);
+    if (task) this.#stopTask(id, task);
+    else if (call?.input && (call.kind === "subagent" || call.input.run_in_background === true)) {
+      this.#stops.set(item, [...(this.#stops.get(item) ?? []), id]);
+    } else throw new TurnwiseError(NO_TASK.code, NO_TASK.message);
+  }
+
+  #takeStops(call = ""): string[] {
+    const ids = this.#stops.get(call) ?? [];
+    this.#stops.delete(call);
+    return ids;
+  }
+
+  #stopTask(id: string, task: Task): void {
+    this.#context.write(controlRequest(id, { subtype: "stop_task", task_id: task.id }));
   }
 
   /** The task, unless the line is about an earlier run of it. */

@@ -46,6 +46,11 @@ export class Turns {
     return this.#open !== undefined;
   }
 
+  /** A turn runs, or a prompt waits for one. */
+  get busy(): boolean {
+    return this.running || this.#waiting.size > 0;
+  }
+
   get aside(): boolean {
     return this.#open?.aside === true;
   }

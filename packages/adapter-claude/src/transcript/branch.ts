@@ -31,10 +31,10 @@ export class Branch {
     return this.#indexes.has(labelOf(uuid));
   }
 
-  /** Whether the conversation still holds this row. Ask before `take`. */
-  holds(uuid: string): boolean {
+  /** A row's place in the file, if the conversation still holds it. Ask before `take`. */
+  placeOf(uuid: string): number | undefined {
     const index = this.#indexes.get(uuid);
-    return index !== undefined && !this.#skipped[index];
+    return index === undefined || this.#skipped[index] ? undefined : index;
   }
 
   /** Whether to read this row, which is true at most once: a resumed file can repeat its rows. */

@@ -7,8 +7,8 @@ import {
   stringOf,
   type TranscriptIdentity,
 } from "@turnwise/core/adapter";
+import { SUPPORTED } from "../capabilities.ts";
 import { Conversation } from "../conversation/conversation.ts";
-import { SUPPORTED } from "../live/info.ts";
 import { labelOf } from "../values.ts";
 import { Branch } from "./branch.ts";
 import { agentIdOfFile, ChildFiles } from "./child-files.ts";
