@@ -87,16 +87,20 @@ test("a policy sees what a hook rewrote, a monitor's command and the shell's fol
   ]);
   expect(asked).toMatchObject([{ title: "echo ask", needsPerson: true }]);
 
-  // Neither does the mode that skips every hook of the settings.
+  // No variable or setting turns the hook off.
+  await expect(open({ ...options, env: { CLAUDE_CODE_SIMPLE: "1" } })).rejects.toMatchObject({ code: "unsupported" });
+  await sandbox.write("~/.claude/settings.json", JSON.stringify({ env: { CLAUDE_CODE_SIMPLE: "1" } }));
   model.script("Bare", shell("touch no-4"), "Tried.");
-  await (await open({ ...options, env: { CLAUDE_CODE_SIMPLE: "1" } })).prompt("Bare");
+  const bare = await open({ ...options, mode: "acceptEdits", env: { CLAUDE_CODE_SAFE_MODE: "1" } });
+  expect(itemsOf(await bare.prompt("Bare"), "command")).toMatchObject([{ status: "declined" }]);
   expect([1, 2, 3, 4].filter((n) => existsSync(join(sandbox.cwd, `no-${n}`)))).toEqual([]);
 });
 
 test("a subagent can be stopped as its item starts", async () => {
   const { model, open } = await stage();
   model.script("Delegate", delegate(true, "Stall"), "It runs.", "It stopped.");
-  model.script("Stall", { before: gate() });
+  // The notification names the task too, and is answered.
+  model.script("Stall", ({ headers }) => (headers["x-claude-code-agent-id"] ? { before: gate() } : "Noted."));
   const session = await open();
   const stopped = new Promise((resolve) => {
     session.subscribe((event) => {

@@ -48,6 +48,10 @@ export const MCP_PLACEHOLDER = controlRequest(MCP_REQUEST, { subtype: "mcp_set_s
 
 export async function connect(context: ConnectContext, own: ClaudeOptions): Promise<Connection> {
   const { options, tools, probing } = context;
+  if (context.policy && isBare(context.env, own)) {
+    const message = "Claude Code runs no hook with `--bare` or CLAUDE_CODE_SIMPLE, so a policy would see no call.";
+    throw new TurnwiseError("unsupported", message);
+  }
   const folders = foldersOf(context);
   const findings = await prepareResume(context, folders[0]);
   const resumed = findings ? { ...options, resume: findings.session, fork: false } : options;
@@ -77,6 +81,9 @@ export async function connect(context: ConnectContext, own: ClaudeOptions): Prom
     close: () => process.close(),
   };
 }
+
+const isBare = ({ CLAUDE_CODE_SIMPLE: simple }: Environment, { args }: ClaudeOptions): boolean =>
+  /^(?:1|true|yes|on)$/i.test(simple?.trim() ?? "") || args?.includes("--bare") === true;
 
 /** Each value is joined to its flag, so that none can pass for another flag. */
 function argumentsOf({ model, mode, resume, fork, instructions, settings, reasoning }: AgentOptions): string[] {

@@ -17,8 +17,8 @@ import type { Queries } from "./queries.ts";
 /** What `initialize` says of the hook. It may wait for a person, so its timeout is 23 days, near the longest there is. */
 export const POLICY_HOOKS = { PreToolUse: [{ hookCallbackIds: ["policy"], timeout: 2_000_000, onFailure: "block" }] };
 
-/** The commands that a skill or slash command holds would run with no hook. */
-export const POLICY_SETTINGS = { disableSkillShellExecution: true };
+/** A skill's own commands would run with no hook, and that variable in the user's settings would turn the hook off. */
+export const POLICY_SETTINGS = { disableSkillShellExecution: true, env: { CLAUDE_CODE_SIMPLE: "0" } };
 
 const ALLOWED = "The app's policy allows this call.";
 /** These only ask a person, or load another tool's description. */
