@@ -2,13 +2,14 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { ompImporter } from "@turnwise/adapter-omp";
 import { readTranscript } from "@turnwise/core/node";
+import { openSqliteStore } from "@turnwise/store-sqlite";
 import { gate, startRig } from "@turnwise/testkit";
 import { liveScenarios } from "@turnwise/testkit/vitest";
 import { expect, onTestFinished, test } from "vitest";
 import { setup } from "./agents/omp.ts";
 import { familyScenarios, itemsOf, lastHeard } from "./pi-family.ts";
 
-liveScenarios(setup, { model: "mock/second", modelOnWire: "second", mode: "write" });
+liveScenarios(setup, { model: "mock/second", modelOnWire: "second", openStore: openSqliteStore, mode: "write" });
 familyScenarios(setup, ompImporter);
 
 async function rigged() {

@@ -125,8 +125,11 @@ export function familyScenarios(setup: AgentSetup, importer: Importer): void {
       policy: ({ item }) => (item.kind === "tool" && item.server === "app" ? "allow" : { deny: "Not here" }),
     });
     const first = await session.prompt("forget this");
-    await session.setOption("model", "mock/second");
-    const [, turn] = await Promise.all([session.rewind(first.id), session.prompt("try all")]);
+    const [, , turn] = await Promise.all([
+      session.setOption("model", "mock/second"),
+      session.rewind(first.id),
+      session.prompt("try all"),
+    ]);
     expect(lastHeard(rig)).not.toMatch(/forget this|gooseberry/);
     expect(turn.model).toBe("mock/second");
     expect(existsSync(join(sandbox.cwd, "ran"))).toBe(false);

@@ -1,11 +1,12 @@
 import { piImporter } from "@turnwise/adapter-omp";
+import { openSqliteStore } from "@turnwise/store-sqlite";
 import { startRig } from "@turnwise/testkit";
 import { liveScenarios } from "@turnwise/testkit/vitest";
 import { expect, onTestFinished, test } from "vitest";
 import { setup } from "./agents/pi.ts";
 import { familyScenarios, itemsOf } from "./pi-family.ts";
 
-liveScenarios(setup, { model: "mock/second", modelOnWire: "second" });
+liveScenarios(setup, { model: "mock/second", modelOnWire: "second", openStore: openSqliteStore });
 familyScenarios(setup, piImporter);
 
 const EXTENSION = `export default function (pi) {

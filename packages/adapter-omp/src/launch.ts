@@ -1,5 +1,5 @@
 import { TurnwiseError } from "@turnwise/core";
-import type { ConnectContext, Connection } from "@turnwise/core/adapter";
+import type { ConnectContext, Connection, Signal } from "@turnwise/core/adapter";
 import { MODES } from "./capabilities.ts";
 import { mayBeUnsaved } from "./checkpoint.ts";
 import { installExtension } from "./extension/install.ts";
@@ -29,17 +29,35 @@ const HEADER_BYTES = 4096;
 /** Starts the agent, with turnwise's extension for as long as it runs. */
 export async function connect(dialect: Dialect, own: OmpOptions, context: ConnectContext): Promise<Connection> {
   const args = [...(own.args ?? []), ...(await argumentsOf(dialect, context))];
+  if (context.probing) await reportVersion(dialect, own, context);
   const extension = await installExtension(dialect, context);
   // With this flag OMP loads no other extension, and exits if this one fails.
   const trusted = args.includes(TRUSTED) || (dialect === "omp" && context.options.settings === "none");
   if (extension) args.push(trusted ? TRUSTED : "--extension", extension.path);
   try {
-    const connection = await context.spawn({ command: own.command ?? dialect, args, install: AGENTS[dialect].install });
+    const connection = await context.spawn({ ...programOf(dialect, own), args });
     return { ...connection, close: () => connection.close().finally(() => extension?.remove()) };
   } catch (error) {
     await extension?.remove();
     throw error;
   }
+}
+
+/** Neither protocol has the agent's version, so the decoder is given it as a line of turnwise's own. */
+async function reportVersion(dialect: Dialect, own: OmpOptions, context: ConnectContext): Promise<void> {
+  const args = [...(own.args ?? []), "--version"];
+  await new Promise<void>((resolve, reject) => {
+    const receive = (signal: Signal): void => {
+      const version = signal.ch === "out" ? /\d+\.\d+\.\d+\S*/.exec(signal.line)?.[0] : undefined;
+      if (version) context.receive({ ch: "out", line: JSON.stringify({ type: "turnwise_version", version }) });
+      if (signal.ch === "exit") resolve();
+    };
+    context.spawn({ ...programOf(dialect, own), args, input: "", receive }).catch(reject);
+  });
+}
+
+function programOf(dialect: Dialect, own: OmpOptions): { command: string; install: string } {
+  return { command: own.command ?? dialect, install: AGENTS[dialect].install };
 }
 
 async function argumentsOf(dialect: Dialect, context: ConnectContext): Promise<string[]> {

@@ -63,6 +63,8 @@ export class Commands {
   readonly #steps = new Map<string, Step>();
   /** Reports a rewind. That waits for the state, so that no snapshot has fewer turns than its `resumeToken`. */
   #afterState: (() => void) | undefined;
+  /** A rewind that waits for a change of setting, which it would otherwise undo in pi. */
+  #dueRewind: (() => void) | undefined;
   #serial = 0;
 
   constructor(parts: Parts) {
@@ -116,7 +118,8 @@ export class Commands {
         );
         break;
       case "rewind":
-        this.#rewind(command, refresh);
+        this.#dueRewind = () => this.#rewind(command, refresh);
+        this.#rewindIfFree();
         break;
       default:
         throw new TurnwiseError("unsupported", `${conversation.dialect} has no command for "${command.type}"`);
@@ -192,7 +195,11 @@ export class Commands {
       next?.(fieldsOf(data));
       return undefined;
     };
-    if (this.#sent.answered(id, read)) return;
+    try {
+      if (this.#sent.answered(id, read)) return;
+    } finally {
+      this.#rewindIfFree();
+    }
     // OMP can follow a prompt's success with a failure.
     const type = wordOf(name);
     const error = read({ type, command: {} });
@@ -303,6 +310,13 @@ export class Commands {
     if (waiting.length > 0) this.recall(waiting, true);
     this.#write(command, undefined, next);
     this.#parts.dialogs.cancelAll();
+  }
+
+  #rewindIfFree(): void {
+    const rewind = this.#dueRewind;
+    if (!rewind || this.#steps.size > 0 || this.#sent.find(({ owner }) => owner !== undefined)) return;
+    this.#dueRewind = undefined;
+    rewind();
   }
 
   #rewind({ id, turns }: CommandOf<"rewind">, done: () => void): void {

@@ -125,6 +125,9 @@ export class RpcDecoder implements Decoder {
       case "ready":
         this.#negotiate(message);
         break;
+      case "turnwise_version":
+        this.#context.report({ type: "info", agentVersion: stringOf(message.version) });
+        break;
       case "prompt_result":
         if (this.#turns.answered(wordOf(message.id), message)) this.#commands.refresh();
         else this.#turns.finished(wordOf(message.id), message);
