@@ -9,7 +9,7 @@ import { type AgentSetup, gate, type Rig, startRig } from "@turnwise/testkit";
 import { expect, onTestFinished, test } from "vitest";
 
 /** A PNG of one pixel. */
-export const PIXEL = {
+const PIXEL = {
   type: "image",
   mediaType: "image/png",
   data: "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==",

@@ -66,6 +66,8 @@ export function differencesOf({ turns, unsent }: NonNullable<SessionContext["pre
   for (const turn of turns) {
     const prompts = turn.items.filter((item) => item.kind === "user");
     const fingerprints = fingerprintsOf(turn);
+    // The agent had saved a turn by the time that it began the next.
+    if (fingerprints.length > 0) lost = [];
     for (const [index, { id, text }] of prompts.entries()) {
       // The agent lists no message without text, and no command. A command may have been expanded, though.
       const known = fingerprints.length === prompts.length ? fingerprints[index] : undefined;
@@ -75,7 +77,9 @@ export function differencesOf({ turns, unsent }: NonNullable<SessionContext["pre
     }
   }
 
-  const facts: Fact[] = lost.reverse().map((id) => ({ type: "prompt.lost", id }));
+  // A further message may be that prompt, as the agent changed it in saving.
+  if (next === held.length) return lost.reverse().map((id) => ({ type: "prompt.lost", id }));
+  const facts: Fact[] = [];
   const left = new Map(unsent.map(({ id, parts }) => [id, fingerprint(promptContent(parts).text)]));
   for (const each of held.slice(next)) {
     const [id] = [...left].findLast(([, wanted]) => wanted === each) ?? [];

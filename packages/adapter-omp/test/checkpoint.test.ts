@@ -25,6 +25,10 @@ test("prompts that the agent had not saved are lost, the latest first", () => {
   expect(differences(turns, ["same"])).toEqual(["prompt.lost b1", "prompt.lost b0"]);
 });
 
+test("a prompt that the agent changed in saving is not lost", () => {
+  expect(differences([turn("a", ["very long"])], ["very [cut]"])).toEqual([]);
+});
+
 test("an unsent prompt that the agent holds is found, once", () => {
   const waiting = [unsent("u1", "again"), unsent("u2", "again"), unsent("u3", "other")];
   expect(differences([turn("a", ["again"])], ["again", "again"], waiting)).toEqual(["prompt.found u2"]);

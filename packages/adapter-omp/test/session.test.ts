@@ -15,7 +15,7 @@ const refusal = ({ id, type }, error) => ({ id, type: "response", command: type,
 const answer = (command) => [ok(command), { type: "agent_start" }, user(command.message), reply("Fine."), END];
 
 /** A session with an agent whose lines for each command come from `handlers`. It agrees to the rest. */
-async function fake(handlers = {}, { adapter = omp(), greeting = [READY] } = {}) {
+async function fake(handlers = {}, { adapter = omp(), greeting = [READY], options } = {}) {
   const written = [];
   const connect = async ({ receive }) => {
     const say = (lines) =>
@@ -32,7 +32,7 @@ async function fake(handlers = {}, { adapter = omp(), greeting = [READY] } = {})
     };
     return { write, close: async () => {} };
   };
-  const session = await openSession({ ...adapter, connect }, { cwd: process.cwd() });
+  const session = await openSession({ ...adapter, connect }, { cwd: process.cwd(), ...options });
   onTestFinished(() => session.close());
   return { session, written };
 }
@@ -62,6 +62,18 @@ describe("the handshake", () => {
     await expect(fake({ get_state: (command) => [refusal(command, "broken")] })).rejects.toThrow("broken");
     const { session } = await fake({ get_available_models: (command) => [refusal(command, "too large")] });
     expect(session.snapshot().diagnostics).toMatchObject([{ message: "get_available_models failed: too large" }]);
+  });
+});
+
+describe("without the extension", () => {
+  test("a session with a policy does not open", async () => {
+    await expect(fake({}, { options: { policy: () => "allow" } })).rejects.toMatchObject({ code: "unsupported" });
+  });
+
+  test("any other declares less, and its mode is fixed", async () => {
+    const { session } = await fake();
+    expect(session.state.info.capabilities).not.toContain("stop");
+    await expect(session.setOption("mode", "write")).rejects.toMatchObject({ code: "unsupported" });
   });
 });
 

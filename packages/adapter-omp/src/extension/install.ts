@@ -5,7 +5,7 @@ import { APP_PREFIX, type ExtensionConfig } from "./protocol.ts";
 import { extensionSource } from "./source.ts";
 
 /** The extension's file on the agent's machine. */
-export interface Extension {
+interface Extension {
   path: string;
   /** Call it once the agent has ended. Never rejects. */
   remove(): Promise<void>;

@@ -21,7 +21,7 @@ const OMP_SOURCES = ["native", "agent-plugins", "agents", "claude", "claude-plug
 // These tools of OMP's act on nothing but the conversation, and a subagent can't end without the first.
 const OMP_UNCHECKED = ["yield", "todo", "think", "ask"];
 
-// An isolated subagent loads this module anew.
+// The agent may load this module more than once.
 const shared = (globalThis[Symbol.for(config.key)] ??= { loaded: false, ui: undefined, stopping: new Set() });
 
 // Only the root has a user interface, so a subagent uses that.
@@ -101,6 +101,8 @@ function dropFileMentions({ agent }) {
 function configureOmp({ pi: { settings } }) {
   // A subagent's handler would time out while a person decides.
   if (config.policy) settings.override("extensionHandlers.toolCallTimeoutMs", 2 ** 31 - 1);
+  // An isolated subagent may start without this extension, and its changes are merged with no call.
+  if (config.policy) settings.override("task.isolation.enabled", false);
   if (config.literalPrompts) settings.override("skills.enableSkillCommands", false);
   if (!config.noSettings) return;
   settings.override("disabledProviders", [...settings.get("disabledProviders"), ...OMP_SOURCES]);
@@ -111,10 +113,9 @@ function configureOmp({ pi: { settings } }) {
 
 function extendOmp(api) {
   if (config.policy || config.tools.length > 0) reportInnerResults(api);
-  api.on("tool_approval_resolved", async ({ approved, toolName }, ctx) => {
-    const reason = approved || !ctx.hasUI ? undefined : await ask(ctx, { type: "reason" });
-    if (!reason) return;
-    const content = "The user denied the call of " + toolName + ", and said: " + reason;
+  api.on("tool_approval_resolved", async ({ approved }, ctx) => {
+    const content = approved || !ctx.hasUI ? undefined : await ask(ctx, { type: "denials" });
+    if (!content) return;
     const message = { customType: CONTEXT_MESSAGE, content, display: false };
     await agentOf(api, ctx).session.sendCustomMessage(message, { deliverAs: "aside" });
   });

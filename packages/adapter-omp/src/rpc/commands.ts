@@ -83,7 +83,7 @@ export class Commands {
   }
 
   encode(command: Command): void {
-    const { context, conversation, dialogs, settings, extension } = this.#parts;
+    const { context, conversation, dialogs, settings } = this.#parts;
     const { id } = command;
     const reply = (): void => context.report({ type: "reply", id });
     const refresh = (): void => this.refresh(id, reply);
@@ -100,7 +100,6 @@ export class Commands {
         this.#abort({ id, type: "abort" });
         break;
       case "answer":
-        extension.denial = command.option.kind === "deny" ? command.message : undefined;
         dialogs.answer(command);
         break;
       case "setOption": {

@@ -204,7 +204,7 @@ export class RpcDecoder implements Decoder {
   }
 
   #fromExtension(request: Fields, message: Fields): void {
-    if (request.method === "input") this.#extension.asked(wordOf(request.id), message);
+    if (request.method === "input") this.#extension.asked(wordOf(request.id), message, this.#dialogs.denials);
     else if (message.type === "response") this.#commands.responded(message);
     else if (message.type === "result") this.#extension.result(message);
     else {

@@ -51,6 +51,8 @@ const RECOMMENDED = / \(Recommended\)$/;
 export class Dialogs {
   /** A policy decides each call before OMP would ask about it. */
   hasPolicy = false;
+  /** Why the app has denied OMP's approvals, in words for the model. The extension fetches them. */
+  readonly denials: string[] = [];
   readonly #conversation: Conversation;
   readonly #context: DecoderContext;
   readonly #open: OpenRequests<Open>;
@@ -122,6 +124,8 @@ export class Dialogs {
       const allow = option.kind === "allow";
       const reason = option.kind === "deny" ? message : undefined;
       const question = fact.questions?.[0];
+      if (kind === "approval" && reason)
+        this.denials.push(`The user denied the call (${fact.title}), and said: ${reason}`);
       if (kind === "approval") this.#respond(id, { value: allow ? "Approve" : "Deny", reason });
       else if (kind === "confirm") this.#respond(id, { confirmed: allow, reason });
       else if (option.kind !== "answer" || !question) this.#respond(id, { cancelled: true, reason });

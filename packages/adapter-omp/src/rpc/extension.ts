@@ -18,7 +18,7 @@ const readHello = wire(
     mode: string,
   }),
 );
-export type Hello = ReturnType<typeof readHello>;
+type Hello = ReturnType<typeof readHello>;
 
 const readCall = wire(
   z.object({
@@ -46,8 +46,6 @@ interface Waiting {
 export class ExtensionLink {
   /** Absent until the extension has spoken, and where the agent runs without it. */
   hello: Hello | undefined;
-  /** Why the app denied the last approval. The extension asks for it. */
-  denial: string | undefined;
   readonly #conversation: Conversation;
   readonly #context: DecoderContext;
   readonly #waiting = new Map<string, Waiting>();
@@ -83,12 +81,10 @@ export class ExtensionLink {
   }
 
   /** The extension waits in the dialog `id`. If that can't be read it is cancelled, which blocks the call. */
-  asked(id: string, message: Fields): void {
+  asked(id: string, message: Fields, denials: string[]): void {
     try {
-      if (message.type === "reason") {
-        this.#answer(id, this.denial ?? null);
-        this.denial = undefined;
-      } else this.#open(id, message);
+      if (message.type === "denials") this.#answer(id, denials.splice(0).join("\n\n"));
+      else this.#open(id, message);
     } catch (error) {
       this.#answer(id, undefined);
       throw error;
