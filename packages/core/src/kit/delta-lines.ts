@@ -30,6 +30,11 @@ function textAt(message: unknown, path: readonly string[]): unknown {
   return path.reduce((value, key) => fieldsOf(value)[key], message);
 }
 
+/** Another field may have the text's name. Putting other texts between `head` and `rest` shows if this is its place. */
+function isTextAt(head: string, rest: string, path: readonly string[]): boolean {
+  return ["a", "b"].every((probe) => textAt(parseJson(`${head}"${probe}"${rest}`), path) === probe);
+}
+
 function fieldPattern(names: readonly string[], value: string): RegExp | undefined {
   const keys = names.map((name) => JSON.stringify(name).replace(/\W/g, "\\$&"));
   return keys.length > 0 ? new RegExp(`([{,] ?(?:${keys.join("|")}): ?)${value}`, "g") : undefined;
@@ -89,11 +94,10 @@ export class DeltaLines<Value> {
     if (!STRING.test(line)) return undefined;
     const head = line.slice(0, start);
     const rest = line.slice(STRING.lastIndex);
-    // Another field may have the same name. Putting another text here shows whether this is the right place.
-    const probe = textAt(parseJson(line), path) === "a" ? "b" : "a";
-    const probed = `${head}"${probe}"`;
-    if (textAt(parseJson(probed + rest), path) !== probe) return undefined;
-    const shortened = this.#withoutTrailing(probed, rest, path.length);
+    const name = key.slice(0, -1);
+    const isOnly = line.indexOf(name) === keyAt && !rest.includes(name) && !head.includes("\\") && !rest.includes("\\");
+    if (!(isOnly && start === keyAt + key.length) && !isTextAt(head, rest, path)) return undefined;
+    const shortened = this.#withoutTrailing(`${head}""`, rest, path.length);
     const before = this.#split(head);
     const pieces = [...before, ...this.#split(shortened ?? rest)];
     return { pieces, textGap: before.length - 1, openEnded: shortened !== undefined, value };
@@ -112,8 +116,14 @@ export class DeltaLines<Value> {
   }
 
   #split(text: string): string[] {
-    // JSON has no raw NUL.
-    return this.#varying ? text.replace(this.#varying, "$1\0").split("\0") : [text];
+    const pieces: string[] = [];
+    let at = 0;
+    for (let found = this.#varying?.exec(text); found; found = this.#varying?.exec(text)) {
+      pieces.push(text.slice(at, found.index + (found[1] as string).length));
+      at = found.index + found[0].length;
+    }
+    pieces.push(text.slice(at));
+    return pieces;
   }
 }
 
