@@ -175,9 +175,10 @@ export class Checks {
   }
 
   /** Codex starts an item. One that the policy never allowed means that the hook is off, and ends the session. */
-  started(id: string, item: WireItem): void {
+  started(thread: Thread, turnId: string, item: WireItem): void {
     if (!this.#required && this.#calls.size === 0) return;
     const { report } = this.#parts;
+    const id = thread.itemId(turnId, item.id);
     const checked = this.#calls.get(id);
     const kind = KINDS.get(item.type);
     const { source, command } = fieldsOf(item);

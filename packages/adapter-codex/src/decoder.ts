@@ -35,6 +35,7 @@ function partsOf(context: DecoderContext, own: CodexOptions): Parts {
     checks,
     requests: new Requests({ ...base, fileChanges, checks }),
     questions: new Questions(report, rpc),
+    messages: new MessageStream(report),
     prompts: new Prompts(report, rpc),
     processes: new Processes(report, rpc),
   };
@@ -44,7 +45,6 @@ function partsOf(context: DecoderContext, own: CodexOptions): Parts {
     items,
     turns: new Turns({ ...readers, items }),
     notices: new Notices(report),
-    messages: new MessageStream(report),
     handshake: new Handshake(context, own, base),
   };
   return parts;

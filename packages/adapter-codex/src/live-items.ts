@@ -2,6 +2,7 @@ import type { Checks } from "./checks.ts";
 import type { FileChanges } from "./file-changes.ts";
 import { readAgentMessage, readCommand, readMcpCall } from "./item-wire.ts";
 import { PART_BREAK, reportItem } from "./items.ts";
+import type { MessageStream } from "./message-stream.ts";
 import type { Prompts } from "./prompts.ts";
 import type { Questions } from "./questions.ts";
 import { itemId, type Report } from "./report.ts";
@@ -21,6 +22,7 @@ interface Parts {
   prompts: Prompts;
   requests: Requests;
   questions: Questions;
+  messages: MessageStream;
   checks: Checks;
   fileChanges: FileChanges;
 }
@@ -79,7 +81,7 @@ export class LiveItems {
     }
     // A message starts with its first text, so that an empty one never shows.
     if (item.type === "agentMessage") return;
-    checks.started(thread.itemId(turnId, item.id), item);
+    checks.started(thread, turnId, item);
     const id = thread.itemId(turnId, item.id);
     const place = thread.place(turnId);
     if (item.type === "fileChange") fileChanges.started(thread, turnId, id, item);
@@ -103,6 +105,7 @@ export class LiveItems {
     if (item.type === "collabAgentToolCall") threads.collabCall(thread, place, id, item, true);
     else if (item.type === "subAgentActivity") threads.activity(thread, place, id, item, true);
     else if (item.type === "agentMessage") {
+      this.#parts.messages.ended(thread);
       if (turnId === thread.turn) thread.said = readAgentMessage(item).text || thread.said;
       reportItem(report, place, id, item, true);
       if (!thread.parent) questions.asked(turnId, item);
@@ -128,6 +131,7 @@ export class LiveItems {
       if (type === "fileChange") this.#parts.fileChanges.forget(id);
       if (type !== "commandExecution") thread.open.delete(id);
     }
+    this.#parts.messages.ended(thread);
     this.#parts.fileChanges.turnEnded(thread);
   }
 }

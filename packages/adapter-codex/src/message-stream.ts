@@ -15,6 +15,8 @@ export class MessageStream {
   readonly #lines = new DeltaLines<Message>({ varying: ["emittedAtMs"] });
   /** The message of the latest delta that was parsed whole. */
   #parsed: Message | undefined;
+  /** The threads with a message that has not ended. */
+  readonly #streaming = new Set<Thread>();
   readonly #report: Report;
 
   constructor(report: Report) {
@@ -32,13 +34,20 @@ export class MessageStream {
   delta(thread: Thread, params: Params): void {
     const { turnId, itemId: own, delta } = readDelta(params);
     if (delta === "") return;
-    this.#parsed = { id: itemId(turnId, own), ...thread.place(turnId) };
+    const place = thread.place(turnId);
+    this.#streaming.add(thread);
+    this.#parsed = { id: itemId(turnId, own), thread: place.thread, turn: place.turn };
     this.#show(this.#parsed, delta);
   }
 
   /** Call it with the line of a message's delta, once that has been handled. */
   learn(line: string): void {
     if (this.#parsed) this.#lines.learn(line, TEXT_PATH, this.#parsed);
+  }
+
+  /** The thread's message is over. With none left, other lines need no comparing. */
+  ended(thread: Thread): void {
+    if (this.#streaming.delete(thread) && this.#streaming.size === 0) this.#lines.forget();
   }
 
   #show({ id, thread, turn }: Message, delta: string): void {

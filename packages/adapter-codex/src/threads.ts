@@ -101,8 +101,18 @@ export class Threads {
     const { tool, status, prompt, model, receiverThreadIds: targets, agentsStates } = readCollabCall(item);
     const description = headline(prompt);
     if (tool === "spawnAgent") {
-      this.expectSpawn(id);
-      this.#report({ type: "item", kind: "subagent", id, ...place, description, run: id });
+      if (targets.length === 0) {
+        this.expectSpawn(id);
+        this.#report({
+          type: "item",
+          kind: "subagent",
+          id,
+          thread: place.thread,
+          turn: place.turn,
+          description,
+          run: id,
+        });
+      }
       for (const [index, target] of targets.entries()) {
         this.#spawn(parent, place, index === 0 ? id : `${id}/${index}`, target, description, model);
       }
@@ -147,7 +157,16 @@ export class Threads {
     if (this.#byId.has(threadId)) return;
     const extras = { threadId };
     this.expectSpawn(id);
-    this.#report({ type: "item", kind: "subagent", id, ...place, description, run: id, extras });
+    this.#report({
+      type: "item",
+      kind: "subagent",
+      id,
+      thread: place.thread,
+      turn: place.turn,
+      description,
+      run: id,
+      extras,
+    });
     const child = this.add(threadId, parent, id);
     child.run = id;
     child.model = model || undefined;

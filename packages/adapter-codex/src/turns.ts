@@ -9,7 +9,7 @@ import type { Call, Params, Rpc } from "./rpc.ts";
 import type { Settings } from "./settings.ts";
 import type { Thread } from "./thread.ts";
 import type { Threads } from "./threads.ts";
-import { contextOf } from "./usage.ts";
+import { contextOf, usageFact } from "./usage.ts";
 import { readResponse, readTurnEvent, readUsage, type WireTurn } from "./wire.ts";
 
 interface Parts {
@@ -150,7 +150,7 @@ export class Turns {
       thread.betweenCalls = true;
       checks.callsEnded(thread);
     }
-    if (!thread.meter.hasCalls(turnId)) report({ type: "usage", ...thread.place(turnId), ...spent });
+    if (!thread.meter.hasCalls(turnId)) report(usageFact(thread.place(turnId), spent));
   }
 
   /** One model call has ended. This comes before its tool calls have run, and the total only after them. */
@@ -158,7 +158,7 @@ export class Turns {
     const { turnId, responseId, usage } = readResponse(params);
     if (!usage || !thread.knows(turnId)) return;
     const spent = thread.meter.countCall(turnId, thread.rerouted ?? thread.model, responseId, usage);
-    if (spent) this.#parts.report({ type: "usage", ...thread.place(turnId), ...spent });
+    if (spent) this.#parts.report(usageFact(thread.place(turnId), spent));
   }
 
   /** An interrupt needs the turn's id, so one that comes before it waits for the turn to start. */

@@ -1,4 +1,6 @@
 import type { SessionInfo, Usage } from "@turnwise/core";
+import type { FactOf } from "@turnwise/core/adapter";
+import type { Place } from "./report.ts";
 import type { Tokens } from "./wire.ts";
 
 /** Some of a turn's usage, as a `usage` fact has it: all that one model has spent in it so far. */
@@ -8,6 +10,10 @@ export interface Spent {
   usage: Usage;
 }
 
+export function usageFact({ thread, turn }: Place, { id, model, usage }: Spent): FactOf<"usage"> {
+  return { type: "usage", thread, turn, id, model, usage };
+}
+
 function plus(sum: number | undefined, now: number | undefined, before: number | undefined): number | undefined {
   return now === undefined ? sum : (sum ?? 0) + Math.max(0, now - (before ?? 0));
 }
@@ -15,12 +21,13 @@ function plus(sum: number | undefined, now: number | undefined, before: number |
 /** The latest turn's usage by model. */
 class Sums {
   turn: string | undefined;
-  readonly #byModel = new Map<string | undefined, Usage>();
+  readonly #byModel = new Map<string | undefined, Spent>();
 
   add(turn: string, model: string | undefined, now: Tokens, before?: Tokens): Spent {
     if (turn !== this.turn) this.#byModel.clear();
     this.turn = turn;
-    const sum = this.#byModel.get(model);
+    const earlier = this.#byModel.get(model);
+    const sum = earlier?.usage;
     const usage = {
       inputTokens: (sum?.inputTokens ?? 0) + now.inputTokens - (before?.inputTokens ?? 0),
       outputTokens: (sum?.outputTokens ?? 0) + now.outputTokens - (before?.outputTokens ?? 0),
@@ -28,8 +35,9 @@ class Sums {
       cacheWriteTokens: plus(sum?.cacheWriteTokens, now.cacheWriteInputTokens, before?.cacheWriteInputTokens),
       reasoningTokens: plus(sum?.reasoningTokens, now.reasoningOutputTokens, before?.reasoningOutputTokens),
     };
-    this.#byModel.set(model, usage);
-    return { id: model === undefined ? turn : `${turn}/${model}`, model, usage };
+    const spent = { id: earlier?.id ?? `${turn}/${model ?? ""}`, model, usage };
+    this.#byModel.set(model, spent);
+    return spent;
   }
 }
 

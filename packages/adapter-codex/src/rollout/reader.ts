@@ -3,7 +3,7 @@ import { isRecord, parseJson, type Row, stringOf } from "@turnwise/core/adapter"
 import { spawnsOf } from "../history.ts";
 import { headline, reportItem, textOf } from "../items.ts";
 import { itemId, jsonOf, type Place, type Report, wordOf } from "../report.ts";
-import { contextOf, Meter, type Spent } from "../usage.ts";
+import { contextOf, Meter, type Spent, usageFact } from "../usage.ts";
 import { ToolCalls } from "./calls.ts";
 import { isBookkeeping } from "./ignored.ts";
 import { Reasoning } from "./reasoning.ts";
@@ -175,7 +175,7 @@ export class ThreadReader {
   }
 
   #spend(spent: Spent | undefined): void {
-    if (spent) this.timeline.later((place) => this.#report({ type: "usage", ...place, ...spent }));
+    if (spent) this.timeline.later((place) => this.#report(usageFact(place, spent)));
   }
 
   #item(item: Recorded, turnId: string | undefined): Step {
