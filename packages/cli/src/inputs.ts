@@ -44,7 +44,8 @@ export async function readJson<Shape extends object>(path: string): Promise<Shap
 
 /** Nothing can look into a pipe without taking from it. A socket is what a parent program gives its child unasked. */
 function hasUnreadInput(): boolean {
-  const input = fstatSync(0);
+  // After a plain `fstat` of a pipe, Node stops resolving the links in module paths: they share a buffer.
+  const input = fstatSync(0, { bigint: true });
   return input.isFIFO() || (input.isFile() && input.size > 0);
 }
 
