@@ -33,6 +33,7 @@ class Child {
 export class Children {
   readonly #link: Link;
   readonly #onStoppable: () => void;
+  #anyStoppable = false;
   readonly #bySession = new Map<string, Child>();
   readonly #byItem = new Map<string, Child>();
   /** The message between sessions that is being sent in chunks. */
@@ -87,7 +88,8 @@ export class Children {
       });
     }
     if (capabilities !== undefined) child.cancellable = Boolean(fieldsOf(capabilities).cancel);
-    if (child.cancellable) this.#onStoppable();
+    if (child.cancellable && !this.#anyStoppable) this.#onStoppable();
+    this.#anyStoppable ||= child.cancellable;
   }
 
   /** A child's state comes from its parent, from the child, or from both. */

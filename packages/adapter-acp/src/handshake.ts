@@ -125,7 +125,7 @@ export class Handshake {
     // Some agents repeat whatever version they were asked for, and go on in the only one that they know.
     this.#link.version = protocolVersion === 2 && !result.agentCapabilities && !result.agentInfo ? 2 : 1;
     this.#offer = offerOf({ ...result, protocolVersion: this.#link.version });
-    this.#prompts.embeds = this.#offer.embeddedContext;
+    this.#prompts.embeds &&= this.#offer.embeddedContext;
     this.#link.report({ type: "info", agentVersion: this.#offer.agentVersion });
     const methodId = this.#link.options.authMethod;
     if (methodId === undefined) this.#openSession();

@@ -3,7 +3,7 @@ import type { PromptPart } from "@turnwise/core";
 import { fieldsOf, promptContent } from "@turnwise/core/adapter";
 import { blockOfPart, partOfBlock, textOfBlock } from "./content.ts";
 
-export const CONTEXT_URI = "turnwise://context";
+const CONTEXT_URI = "turnwise://context";
 const MARK = "turnwise/context";
 /** An agent that replays a prompt has dropped the mark, so the text has one too. */
 const START = "<turnwise-context>\n";
@@ -37,7 +37,7 @@ export function quote(text: string): string {
 /** Makes each prompt's blocks. The first also carries what the session shows and the agent has lost. */
 export class Prompts {
   /** The agent takes embedded resources. */
-  embeds = false;
+  embeds = true;
   #reminders: object[] = [];
 
   blocks(parts: readonly PromptPart[], context: string | undefined): object[] {
@@ -45,8 +45,7 @@ export class Prompts {
     if (context !== undefined) {
       const text = START + context + END;
       const resource = { type: "resource", resource: { uri: CONTEXT_URI, text }, _meta: { [MARK]: true } };
-      // Gemini CLI drops the images of a prompt that has a resource.
-      blocks.unshift(this.embeds && parts.every(({ type }) => type === "text") ? resource : contextBlock(text));
+      blocks.unshift(this.embeds ? resource : contextBlock(text));
     }
     // A slash command must come first, and doesn't reach the model.
     return promptContent(parts).text.startsWith("/") ? blocks : [...this.#reminders.splice(0), ...blocks];

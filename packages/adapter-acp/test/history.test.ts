@@ -37,6 +37,7 @@ describe("a reopened agent's history", () => {
 test("context is a resource where the agent takes one, and is no part of a replayed prompt", () => {
   const prompts = new Prompts();
   const parts = [{ type: "text", text: "Go on." }];
+  prompts.embeds = false;
   const plain = prompts.blocks(parts, "So far");
   expect(withoutContext(plain.map(({ text }) => text).join(""))).toBe("Go on.");
   prompts.embeds = true;

@@ -48,6 +48,11 @@ test.each([
   expect(command([call({ kind: "execute", title: "Run", rawInput })]).command).toBe(line);
 });
 
+test("what is said of a call that fails before it has a command is its error", () => {
+  const refused = patch({ kind: "execute", status: "failed", content: [block("Denied by a rule.")] });
+  expect(command([refused])).toMatchObject({ status: "failed", output: "", error: "Denied by a rule." });
+});
+
 test("a result of an unknown shape is kept as JSON", () => {
   expect(turn([call({ kind: "search" }), completed({ matches: 3 })]).items[0].output).toBe('{"matches":3}');
   expect(command([shell("ls"), completed({ lines: ["a"] })]).output).toBe('{"lines":["a"]}');

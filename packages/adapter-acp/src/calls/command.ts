@@ -50,7 +50,9 @@ export class CommandItem implements CallItem, TerminalOwner {
     const texts =
       blocks.length === 0 || this.#describes(blocks, update, first, end) ? [] : this.#withoutCutEcho(blocks);
     if (update.content) this.#attach(update.content);
-    if (this.#call.denied) output.refused = true;
+    // A call that fails before it has a command has not run.
+    const neverRan = first && end === "failed" && this.#command === undefined && !this.terminal && !update.rawOutput;
+    if (this.#call.denied || neverRan) output.refused = true;
     if (update._meta) this.#readMeta(update);
     if (end === undefined && texts.length === 0 && update.rawOutput == null) return;
     if (end === "declined") output.refused = true;

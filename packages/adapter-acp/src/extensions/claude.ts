@@ -18,9 +18,10 @@ export const claude: AcpExtension = (client) => ({
   },
   updates: { agent_message_chunk: withParent, agent_thought_chunk: withParent },
   results: {
-    initialize(result) {
-      if (agentName(result).endsWith("claude-agent-acp")) client.declare({ cost: true });
-      return undefined;
+    initialize(result): undefined {
+      if (!agentName(result).endsWith("claude-agent-acp")) return;
+      client.declare({ cost: true });
+      client.sendContextAsText();
     },
   },
 });

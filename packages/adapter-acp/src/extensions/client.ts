@@ -21,6 +21,10 @@ export class ExtensionClient implements AcpClient {
     this.#conversation = conversation;
   }
 
+  get running(): boolean {
+    return this.#conversation.turns.running;
+  }
+
   get cancelled(): boolean {
     return this.#conversation.turns.cancelled;
   }
@@ -52,6 +56,10 @@ export class ExtensionClient implements AcpClient {
 
   promptForgotten(): void {
     this.#forgotten = true;
+  }
+
+  sendContextAsText(): void {
+    this.#conversation.prompts.embeds = false;
   }
 
   declare(capabilities: Partial<Record<Capability, boolean>>): void {

@@ -77,6 +77,7 @@ export const copilot: AcpExtension = (client) => {
     results: {
       initialize(result) {
         present = agentName(result) === "Copilot";
+        if (present) client.sendContextAsText();
         return undefined;
       },
       "session/prompt"(result) {

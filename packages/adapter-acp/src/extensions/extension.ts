@@ -62,6 +62,8 @@ export interface AcpSubagent {
 
 /** What an extension can say. `sessionId` defaults to the root's. */
 export interface AcpClient {
+  /** The root has a running turn. */
+  readonly running: boolean;
   /** The app has interrupted the running turn. */
   readonly cancelled: boolean;
   /** Reads a standard `session/update` as if the agent had sent it. No extension sees it. */
@@ -76,6 +78,8 @@ export interface AcpClient {
   supersedeMessage(): void;
   /** Says that the agent has dropped the running turn's prompt from its context. */
   promptForgotten(): void;
+  /** Says that the agent would not show its model an embedded resource ahead of the prompt. */
+  sendContextAsText(): void;
   /** Corrects what the handshake says that the agent can do. */
   declare(capabilities: Partial<Record<Capability, boolean>>): void;
 }

@@ -1,6 +1,5 @@
 /** Gemini CLI. */
 import { fieldsOf, listOf, stringOf } from "@turnwise/core/adapter";
-import { CONTEXT_URI } from "../prompts.ts";
 import type { Fields } from "../values.ts";
 import type { AcpCall, AcpExtension } from "./extension.ts";
 import { agentName, chunkText } from "./helpers.ts";
@@ -13,7 +12,6 @@ const NO_SUBJECT = "****\n";
 const NOT_A_PROMPT = /^(?:<session_context>\n.*<\/session_context>|(?:\[Function Response: [\w.-]+\]\s*)+)$/s;
 /** Its own words about a failed model call come as a thought. */
 const RETRY = /^(?:_\[(Stream interrupted\..*)\]_$|\[Retry \d+\/\d+\] )/;
-const RESOURCES = `\n--- Content from referenced context ---\nContent from @${CONTEXT_URI}:\n`;
 const FETCH = /^(?:Fetching content from: (.*)|Processing URLs and instructions from prompt: "(.*)(?<!\.\.\.)")$/s;
 
 function withText(update: Fields, text: string): Fields {
@@ -82,12 +80,8 @@ export const gemini: AcpExtension = (client) => {
         const untitled = update.messageId === undefined && text.startsWith(NO_SUBJECT);
         return untitled ? withText(update, text.slice(NO_SUBJECT.length)) : undefined;
       },
-      user_message_chunk(update) {
-        const text = chunkText(update);
-        if (update.messageId === undefined && NOT_A_PROMPT.test(text)) return null;
-        const resources = text.indexOf(RESOURCES);
-        return resources < 0 ? undefined : withText(update, text.slice(0, resources).replace(`@${CONTEXT_URI}`, ""));
-      },
+      user_message_chunk: (update) =>
+        update.messageId === undefined && NOT_A_PROMPT.test(chunkText(update)) ? null : undefined,
       usage_update({ used }) {
         // This is one model call's input and output together. The turn's end tells them apart.
         if (present) client.countUsage({ inputTokens: used, outputTokens: 0 });
@@ -97,6 +91,7 @@ export const gemini: AcpExtension = (client) => {
     results: {
       initialize(result) {
         present = agentName(result) === "gemini-cli";
+        if (present) client.sendContextAsText();
         return undefined;
       },
       "session/new": readModes,

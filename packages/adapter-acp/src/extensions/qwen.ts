@@ -3,7 +3,7 @@ import { fieldsOf, stringOf } from "@turnwise/core/adapter";
 import type { Fields } from "../values.ts";
 import { readPermission } from "../wire.ts";
 import type { AcpAsk, AcpExtension } from "./extension.ts";
-import { chunkText, QUESTION_OPTIONS, questionsOfInput } from "./helpers.ts";
+import { agentName, chunkText, QUESTION_OPTIONS, questionsOfInput } from "./helpers.ts";
 
 /** A question comes as a permission request, whose result has the answers beside the outcome. */
 function askQuestion(params: Fields): AcpAsk | undefined {
@@ -67,6 +67,11 @@ export const qwen: AcpExtension = (client) => {
           .find(({ toolCallId }) => toolCallId === toolUseId)
           ?.end(status);
         return null;
+      },
+    },
+    results: {
+      initialize(result): undefined {
+        if (agentName(result) === "qwen-code") client.sendContextAsText();
       },
     },
     notifications: {

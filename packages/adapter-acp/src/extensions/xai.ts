@@ -4,6 +4,8 @@ import type { Fields } from "../values.ts";
 import type { AcpAsk, AcpCall, AcpExtension } from "./extension.ts";
 import { CONSENT_OPTIONS, callOf, QUESTION_OPTIONS, questionsOfInput, textBlock } from "./helpers.ts";
 
+/** The id of a prompt that the agent gave itself when background work ended. */
+const OWN_PROMPT = /^\w+-completed-/;
 const KINDS = new Map<unknown, string>([
   ["execute", "execute"],
   ["edit", "edit"],
@@ -68,7 +70,28 @@ function withPlainResult(call: AcpCall): AcpCall {
 
 export const xai: AcpExtension = (client) => {
   const children = new Map<unknown, string>();
+  /** The calls of background commands, by task id. */
+  const tasks = new Map<unknown, unknown>();
   let present = false;
+  let ownTurn = false;
+
+  function queueChanged({ sessionId, runningPromptId }: Fields): void {
+    if (!OWN_PROMPT.test(String(runningPromptId)) || client.running || children.has(sessionId)) return;
+    ownTurn = true;
+    client.update({ sessionUpdate: "state_update", state: "running" });
+  }
+
+  function taskStarted({ update }: Fields): void {
+    tasks.set(fieldsOf(update).task_id, fieldsOf(update).tool_call_id);
+  }
+
+  function taskEnded({ sessionId, update }: Fields): void {
+    const { task_id: id, output, exit_code: exitCode, signal, truncated } = fieldsOf(fieldsOf(update).task_snapshot);
+    const toolCallId = tasks.get(id);
+    const rawOutput = { output, exitCode, signal, truncated };
+    if (tasks.delete(id))
+      client.update({ sessionUpdate: "tool_call_update", toolCallId, status: "completed", rawOutput }, sessionId);
+  }
 
   function notified({ sessionId, update: value }: Fields): void {
     const update = fieldsOf(value);
@@ -83,13 +106,16 @@ export const xai: AcpExtension = (client) => {
         { inputTokens: usage.input_tokens, outputTokens: usage.output_tokens, ...cached },
         { sessionId },
       );
+    } else if (update.sessionUpdate === "turn_completed" && ownTurn && !children.has(sessionId)) {
+      ownTurn = false;
+      const error = { message: update.agent_result };
+      client.update({ sessionUpdate: "state_update", state: "idle", stopReason: stringOf(update.stop_reason), error });
     } else if (update.sessionUpdate === "subagent_spawned" && typeof child === "string") {
       const taken = new Set(children.values());
       const free = client.subagents().filter(({ toolCallId }) => !taken.has(toolCallId));
       const subagent = free.find(({ description }) => description === update.description) ?? free[0];
       if (subagent) children.set(child, subagent.toolCallId);
       subagent?.useSession(child);
-      subagent?.expectEnd();
     } else if (update.sessionUpdate === "subagent_finished") {
       const subagent = client.subagents().find(({ toolCallId }) => toolCallId === children.get(child));
       if (update.will_wake === true) client.expectTurn();
@@ -101,6 +127,11 @@ export const xai: AcpExtension = (client) => {
   return {
     call(call) {
       const exact = call.rawOutput ? withPlainResult(call) : call;
+      if (present && call.status === "completed")
+        client
+          .subagents()
+          .find(({ toolCallId }) => toolCallId === call.toolCallId)
+          ?.expectEnd();
       const tool = call._meta && fieldsOf(call._meta)["x.ai/tool"];
       if (!isRecord(tool)) return exact;
       // Every MCP tool is called through this one.
@@ -112,11 +143,18 @@ export const xai: AcpExtension = (client) => {
       initialize(result) {
         const { grokShell, agentVersion: version } = fieldsOf(result._meta);
         present = grokShell === true;
-        if (present) client.declare({ denyMessage: true });
-        return present ? { agentInfo: { version }, ...result } : undefined;
+        if (!present) return undefined;
+        client.declare({ denyMessage: true });
+        client.sendContextAsText();
+        return { agentInfo: { version }, ...result };
       },
     },
-    notifications: method("session_notification", notified),
+    notifications: {
+      ...method("session_notification", notified),
+      ...method("queue/changed", queueChanged),
+      ...method("task_backgrounded", taskStarted),
+      ...method("task_completed", taskEnded),
+    },
     requests: {
       ...method("ask_user_question", (params) => ({ ask: askQuestion(params) })),
       ...method("exit_plan_mode", (params) => ({ ask: askPlan(params) })),

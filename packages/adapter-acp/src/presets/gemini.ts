@@ -70,7 +70,7 @@ export async function prepareGemini({ policy, host, env }: ConnectContext): Prom
   return { args: ["--admin-policy", path] };
 }
 
-/** A fetch's URLs can be cut short, a trusted server's tools are never asked for, and a subagent can't ask. */
+/** A fetch's URLs can be cut short, a trusted server's tools are never asked for, and no subagent starts. */
 export const GEMINI_POLICY: AcpPolicySupport = {
   kinds: ["command", "read", "write"],
   // In `autoEdit` an edit skips the policy engine.
