@@ -235,7 +235,7 @@ export class Handshake {
     this.#nextStep();
   }
 
-  /** Gives the first turn that a fork must forget. */
+  /** Gives the first turn that Codex must forget. */
   #reportHistory(): string | undefined {
     const { threads } = this.#parts;
     const { previous, options } = this.#context;

@@ -12,6 +12,8 @@ export interface Differences {
   facts: Fact[];
   /** Codex's turns after all that the session knows of, as when a person went on in Codex itself. */
   later: PastTurn[];
+  /** The first of the turns that Codex must forget. */
+  forgetFrom: string | undefined;
 }
 
 function promptsOf({ items }: PastTurn): string[] {
@@ -27,10 +29,10 @@ export function isUnanswered({ turns }: Previous): boolean {
   return turns.every(({ items }) => items.every(({ kind }) => kind === "user" || kind === "notice"));
 }
 
-export function compare({ turns, unsent }: Previous, held: readonly PastTurn[]): Differences {
+/** Codex only ever lacks the end of a conversation. */
+function lostPrompts(turns: readonly Turn[], held: readonly PastTurn[]): Fact[] {
   const byId = new Map(held.map((turn) => [turn.id, turn]));
   const facts: Fact[] = [];
-  // Codex only ever lacks the end of a conversation.
   for (const turn of turns.toReversed()) {
     if (turn.checkpoint === undefined) break;
     const kept = byId.get(turn.checkpoint);
@@ -38,8 +40,19 @@ export function compare({ turns, unsent }: Previous, held: readonly PastTurn[]):
     for (const id of userItemsOf(turn).slice(count).reverse()) facts.push({ type: "prompt.lost", id });
     if (count > 0) break;
   }
+  return facts;
+}
+
+/** A `fork` is a copy, so it can forget the turns that its session lacks. The original's may be a person's work. */
+export function compare({ turns, unsent }: Previous, all: readonly PastTurn[], fork: boolean): Differences {
   const shown = new Map(turns.map((turn) => [turn.checkpoint, userItemsOf(turn).length]));
-  const last = held.findLastIndex(({ id }) => shown.has(id));
+  const last = all.findLastIndex(({ id }) => shown.has(id));
+  const unknown = all.findIndex((turn, index) => index > last && promptsOf(turn).length > 0);
+  // Codex records a prompt for the model before it records the item, so a turn with no items may hide one.
+  let end = all.findLastIndex(({ id, items }) => items.length > 0 || shown.get(id) === 0) + 1;
+  if (fork && unknown >= 0) end = unknown;
+  const held = all.slice(0, end);
+  const facts = lostPrompts(turns, held);
   const waiting = [...unsent];
   const later: PastTurn[] = [];
   for (const turn of held.slice(Math.max(last, 0))) {
@@ -52,7 +65,7 @@ export function compare({ turns, unsent }: Previous, held: readonly PastTurn[]):
       else if (opens) later.push(turn);
     }
   }
-  return { facts, later };
+  return { facts, later, forgetFrom: all[end]?.id };
 }
 
 /** The instructions for a typed answer may follow a prompt's own text. */

@@ -44,17 +44,16 @@ export class Resumption {
     else this.#loading.delete(threadId);
   }
 
-  /** Reports the earlier turns. It gives the first of those that a fork must forget, since its session lacks them. */
+  /** Reports the earlier turns. It gives the first of those that Codex must forget. */
   report(previous: DecoderContext["previous"], fork: boolean): string | undefined {
     const turns = this.#history.turnsOf(this.#rootId);
     if (!previous) {
       this.#history.replay(turns);
       return undefined;
     }
-    const { facts, later } = compare(previous, turns);
+    const { facts, later, forgetFrom } = compare(previous, turns, fork);
     for (const fact of facts) this.#report(fact);
-    if (fork) return later[0]?.id;
     this.#history.show(later);
-    return undefined;
+    return forgetFrom;
   }
 }

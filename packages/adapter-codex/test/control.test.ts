@@ -123,6 +123,7 @@ describe("a reopened session", () => {
       held("2"),
     ]);
     expect(talk.facts("prompt.lost", "ready").map(({ id }) => id)).toEqual(["d", "c", "b", undefined]);
+    expect(talk.calls("thread/revert")).toEqual([{ threadId: ROOT, beforeTurnId: "2" }]);
   });
 
   test("learns of the unsent prompts that Codex holds", () => {
