@@ -617,6 +617,9 @@ importers:
       '@turnwise/testkit':
         specifier: workspace:^
         version: link:../testkit
+      '@turnwise/workspace':
+        specifier: workspace:^
+        version: link:../workspace
       '@types/which':
         specifier: ^3.0.4
         version: 3.0.4

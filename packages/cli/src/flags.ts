@@ -36,6 +36,7 @@ export interface SessionFlags extends AgentFlags, DriveFlags, StoreFlags {
   instructions?: string;
   mcpConfig?: string;
   record?: string;
+  track?: boolean;
   settings?: "none" | "all";
   reasoning?: boolean;
   literal?: boolean;

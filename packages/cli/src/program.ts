@@ -80,6 +80,7 @@ function withSession(command: Command): Command {
       ]),
     )
     .option("--no-wait", "end with the turn, and don't wait for background work")
+    .option("--track", "keep what each turn changes on disk, for `diff` and `undo`")
     .option("--record <file>", "save the frames, with keys, tokens and your home path redacted");
 }
 
@@ -102,6 +103,7 @@ function declare(program: Command, rest: string[], done: (code: number) => void)
       .argument("[prompt]", "the prompt (default: standard input, if that is no terminal)")
       .addOption(new Option("--agent <name>", "see `turnwise agents` (default: claude)").conflicts("adapter")),
   )
+    .option("--worktree <branch>", "work in a git worktree of this branch, which is made if need be")
     .option("--no-store", "keep nothing")
     .action(async (prompt, flags) => done(await (await run()).run(prompt, { ...flags, rest })));
 
@@ -136,8 +138,23 @@ function declare(program: Command, rest: string[], done: (code: number) => void)
 
   withSession(program.command("resume").description("continue a stored session").argument("<id>").argument("[prompt]"))
     .option("--fork", "continue in a copy")
+    .addOption(new Option("--agent <name>", "with --hand-over, the agent that takes over").conflicts("adapter"))
+    .option("--hand-over", "start the agent afresh, with the stored conversation as its context")
     .option("--rewind <turn>", "first forget this turn and all after it, counting from 1", number(1, 1e9))
     .action(async (id, prompt, flags) => done(await (await run()).resume(id, prompt, { ...flags, rest })));
+
+  withStore(program.command("diff").description("show what a tracked session changed on disk").argument("<id>"))
+    .argument("[turn]", "only this turn, counting from 1")
+    .option("--json", "print JSON")
+    .action(async (id, turn, flags) => done(await (await import("./commands/changes.ts")).diff(id, turn, flags)));
+
+  withStore(program.command("undo").description("give the files back as they were before a turn").argument("<id>"))
+    .argument("<turn>", "counting from 1, or the name of an earlier undo")
+    .option("--rewind", "the agent forgets that turn and the later ones too")
+    .option("--force", "overwrite files that someone else has changed since")
+    .option("--adapter <package-or-path>", "with --rewind, a third party's adapter")
+    .option("--command <path>", "with --rewind, the agent's program, if it is not the usual one on your PATH")
+    .action(async (id, turn, flags) => done(await (await import("./commands/changes.ts")).undo(id, turn, flags)));
 
   withStore(program.command("export").description("write a stored session as JSON or Markdown").argument("<id>"))
     .addOption(

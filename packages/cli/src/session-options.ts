@@ -9,6 +9,7 @@ import { eventPrinter } from "./view/output.ts";
 export function inTermsOfFlags(message: string): string {
   return message
     .replace(/`(policy|prices)`/g, "--$1")
+    .replace("`handOver`", "--hand-over")
     .replace("`policyKinds`", "--policy-kinds")
     .replace(/policyKinds: \[(.*)\]/, (_, kinds: string) => `--policy-kinds "${kinds.replaceAll('"', "")}"`);
 }

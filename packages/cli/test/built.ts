@@ -23,10 +23,10 @@ export function temporaryFolder() {
 }
 
 /** Starts the built command in an empty folder, which is also its HOME and its whole PATH. */
-export function start(args, { cwd = temporaryFolder(), node = [] } = {}) {
+export function start(args, { cwd = temporaryFolder(), node = [], env = {} } = {}) {
   const child = spawn(process.execPath, [...node, MAIN, ...args], {
     cwd,
-    env: { HOME: cwd, PATH: cwd, TERM: "xterm" },
+    env: { HOME: cwd, PATH: cwd, TERM: "xterm", ...env },
   });
   onTestFinished(() => void child.kill("SIGKILL"));
   const run = { child, stdout: "", stderr: "", code: undefined };

@@ -1,7 +1,9 @@
 import { createHash } from "node:crypto";
+import { homedir } from "node:os";
 import { posix } from "node:path";
 import { TurnwiseError } from "@turnwise/core";
 import type { Environment, Host } from "@turnwise/core/adapter";
+import { localHost } from "@turnwise/core/node";
 
 /** Where git runs, and where this package keeps its files there. */
 export interface PlaceOptions {
@@ -11,7 +13,8 @@ export interface PlaceOptions {
   dir?: string;
 }
 
-export function dataFolder(dir: string | undefined, ...envs: Environment[]): string {
+export function dataFolder(dir: string | undefined, host: Host, sessionEnv: Environment = {}): string {
+  const envs = [host.env, host === localHost ? { HOME: homedir() } : sessionEnv];
   const defaults = envs.flatMap(({ XDG_DATA_HOME: data, HOME: home }) => {
     if (data?.startsWith("/")) return `${data}/turnwise`;
     return home ? `${home}/.local/share/turnwise` : [];

@@ -71,7 +71,12 @@ export async function withShell<Value>(
   signal?.throwIfAborted();
   // The caller may itself run inside a git hook, whose variables would point git at another repository.
   const own = Object.entries(env).filter(([name]) => !name.startsWith("GIT_") || name.startsWith("GIT_CONFIG_"));
-  const child = await host.spawn({ command: "sh", args: [], cwd, env: { ...Object.fromEntries(own), LC_ALL: "C" } });
+  const child = await host.spawn({
+    command: "/bin/sh",
+    args: [],
+    cwd,
+    env: { ...Object.fromEntries(own), LC_ALL: "C" },
+  });
   const close = (): Promise<void> => child.close(0);
   signal?.addEventListener("abort", close);
   try {

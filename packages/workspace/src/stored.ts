@@ -19,7 +19,9 @@ export async function removeFolder(host: Host, folder: string): Promise<void> {
  * process that deletes sessions without having tracked one.
  */
 export function freeCheckpointsOnDelete(store: Store, { host = localHost, dir }: PlaceOptions = {}): void {
-  const data = dataFolder(dir, host.env);
+  // Checkpoints need POSIX paths, so there are none to free on Windows.
+  if (host === localHost && process.platform === "win32") return;
+  const data = dataFolder(dir, host);
   const hosts = watched.get(store) ?? new Map<Host, Set<string>>();
   const folders = hosts.get(host) ?? new Set<string>();
   if (folders.has(data)) return;
@@ -32,7 +34,7 @@ export function freeCheckpointsOnDelete(store: Store, { host = localHost, dir }:
 
 /** The changes of a stored session, with no agent. `undo` is refused while a process runs it, and can't rewind. */
 export function openChanges(store: Store, id: string, { host = localHost, dir }: PlaceOptions = {}): Changes {
-  const data = dataFolder(dir, host.env);
+  const data = dataFolder(dir, host);
   let last: Promise<unknown> = Promise.resolve();
 
   async function run<Value>(

@@ -45,7 +45,7 @@ export class Tracker {
     });
     const { host = this.#extension.host, dir } = options;
     try {
-      this.#data = dataFolder(dir, host.env, this.#extension.env);
+      this.#data = dataFolder(dir, host, this.#extension.env);
     } catch (error) {
       this.#extension.remove();
       throw error;

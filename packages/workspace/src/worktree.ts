@@ -67,7 +67,7 @@ export async function createWorktree(options: WorktreeOptions): Promise<Worktree
     }
     const path = posix.resolve(
       cwd,
-      options.path ?? `${dataFolder(dir, host.env)}/worktrees/${folderName(common)}/${folderName(branch)}`,
+      options.path ?? `${dataFolder(dir, host)}/worktrees/${folderName(common)}/${folderName(branch)}`,
     );
     const head = await shell.run(`[ ! -f ${q(path)}/.git ] || git -C ${q(path)} symbolic-ref -q HEAD || :`);
     if (reuse && head === `refs/heads/${branch}\n`) return path;

@@ -1,5 +1,6 @@
 import { TurnwiseError } from "@turnwise/core";
 import type { SessionSummary, Store } from "@turnwise/core/store";
+import { freeCheckpointsOnDelete } from "@turnwise/workspace";
 import { EXIT } from "../exit.ts";
 import type { StoreFlags } from "../flags.ts";
 import { listAll, withExistingStore } from "../store.ts";
@@ -30,6 +31,7 @@ export function prune(flags: PruneFlags): Promise<number> {
   const { olderThan, agent, dryRun, json } = flags;
   const cutoff = Date.now() - olderThan;
   return withExistingStore(flags, async (store) => {
+    freeCheckpointsOnDelete(store);
     const pruned: SessionSummary[] = [];
     let running = 0;
     for await (const session of listAll(store, { agent })) {

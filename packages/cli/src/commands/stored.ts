@@ -95,6 +95,7 @@ export function remove(ids: string[], flags: StoreFlags): Promise<number> {
     const found = await Promise.all(ids.map((id) => findSession(store, id)));
     const running = found.find(({ owner }) => owner);
     if (running) throw new TurnwiseError("conflict", `Session "${running.id}" is running in ${running.owner?.name}.`);
+    (await import("@turnwise/workspace")).freeCheckpointsOnDelete(store);
     for (const id of new Set(found.map((session) => session.id))) {
       await store.delete(id);
       process.stdout.write(`Deleted ${oneLine(id)}\n`);
