@@ -253,3 +253,22 @@ test("an API key or a provider in the options is enough for an empty home", asyn
   }
   expect(existsSync(join(sandbox.home, ".codex/auth.json"))).toBe(false);
 });
+
+test("a hand-over's context reaches the model whole, and is no prompt on a resume or an import", async () => {
+  const { model, open, rollouts } = await stage();
+  const store = await memoryStore();
+  const long = `${"Remember the walrus. ".repeat(400)}And the narwhal.`;
+  const first = await open({ store, id: "a" });
+  await first.prompt(long);
+  await first.close();
+  const next = await open({ store, reopen: "a", handOver: true });
+  await next.prompt("Go on");
+  await next.close();
+
+  expect(next.state.info.resumeToken).not.toBe(first.state.info.resumeToken);
+  expect(lastSent(model)).toContain(long);
+  const resumed = await open({ resume: next.state.info.resumeToken });
+  for (const state of [resumed.state, await readTranscript([codexImporter], (await rollouts())[1])]) {
+    expect(itemsOf(state.thread(), "user")).toMatchObject([{ text: "Go on" }]);
+  }
+});

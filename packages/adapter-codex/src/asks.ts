@@ -75,7 +75,7 @@ export interface Ask {
 }
 
 /** What is known beside a request. */
-export interface Surroundings {
+interface Surroundings {
   thread: Thread | undefined;
   changesOf(item: string): FileChange[];
   /** A command may ask in order to leave the sandbox, which its request doesn't always say. */

@@ -13,7 +13,7 @@ const MOVE_HEADER = "*** Move to: ";
 const BLANK = /[\s\u0085]/;
 
 /** One file's part of a patch. */
-export interface Patched extends FileChange {
+interface Patched extends FileChange {
   /** The lines after its header. */
   lines: string[];
 }

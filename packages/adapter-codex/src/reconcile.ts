@@ -7,7 +7,7 @@ import type { PastTurn } from "./wire.ts";
 
 type Previous = NonNullable<SessionContext["previous"]>;
 
-export interface Differences {
+interface Differences {
   /** The prompts that are lost, latest first, and then those that are found. */
   facts: Fact[];
   /** Codex's turns after all that the session knows of, as when a person went on in Codex itself. */

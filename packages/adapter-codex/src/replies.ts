@@ -9,7 +9,7 @@ const repliesSchema = z
   .array(z.object({ questionItemId: z.string().optional(), question: z.string(), answer: z.string() }))
   .min(1);
 
-export interface Reply {
+interface Reply {
   /** The call that asked, and the question's place in it. */
   callId: string | undefined;
   index: number;
