@@ -82,7 +82,8 @@ export class Commands {
       case "compact":
         return this.track(action, "", session.compact());
       case "rewind": {
-        const turn = among(turns.slice(-3));
+        // Claude Code names no point before a turn that it began itself.
+        const turn = among(turns.slice(-3).filter(({ origin, checkpoint }) => origin !== "agent" || checkpoint));
         return this.track(
           action,
           turn ? `to [${tagsOfTurns([turn])}]` : "nothing",

@@ -132,3 +132,25 @@ describe("an option", () => {
     await expect(session.setOption("effort", "vast")).rejects.toMatchObject({ code: "invalid_argument" });
   });
 });
+
+describe("the handshake", () => {
+  test("a malformed answer fails at once", async () => {
+    await expect(converse({}, { models: "many" })).rejects.toMatchObject({ code: "protocol_error" });
+  });
+
+  test("a policy is refused if the agent didn't take its hook", async () => {
+    const opening = converse({ policy: () => "allow" }, { hooks_applied: false });
+    await expect(opening).rejects.toMatchObject({ code: "unsupported" });
+  });
+
+  test.for([
+    [{ apiProvider: "firstParty", tokenSource: "none" }, { loggedIn: false }],
+    [
+      { apiProvider: "firstParty", subscriptionType: "Claude Max" },
+      { loggedIn: true, method: "Claude Max" },
+    ],
+    [{ apiProvider: "bedrock" }, { loggedIn: true, method: "bedrock" }],
+  ])("the account %o tells the login", async ([account, auth]) => {
+    expect((await converse({}, { account })).session.state.info.auth).toMatchObject(auth);
+  });
+});

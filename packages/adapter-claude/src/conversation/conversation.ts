@@ -19,8 +19,6 @@ export type Level = "info" | "warning" | "error";
 /** The model of a message that Claude Code wrote itself. */
 export const SYNTHETIC = "<synthetic>";
 const FILLER = new Set(["No response requested.", "(no content)"]);
-/** The fields by which a row takes back earlier ones, on stdout and in a transcript. */
-const RETRACTIONS = ["supersedes", "supersedesUuids", "retracted_message_uuids", "retractedMessageUuids"];
 
 interface Shown {
   id: string;
@@ -70,11 +68,10 @@ export class Conversation {
 
   /** Marks the items of the rows that this row takes back. */
   retract(row: Fields): void {
-    for (const field of RETRACTIONS) {
-      if (row[field] === undefined) continue;
-      for (const item of listOf(row[field]).flatMap((uuid) => this.#shown.get(uuid) ?? [])) {
-        this.report({ type: "item", ...item, superseded: true });
-      }
+    const uuids = row.supersedes ?? row.retracted_message_uuids ?? row.supersedesUuids ?? row.retractedMessageUuids;
+    if (uuids === undefined) return;
+    for (const item of listOf(uuids).flatMap((uuid) => this.#shown.get(uuid) ?? [])) {
+      this.report({ type: "item", ...item, superseded: true });
     }
   }
 

@@ -14,8 +14,10 @@ const DELTA = String.raw`content_block_delta",${INDEX},"delta":\{"type":"`;
 const TEXT = new RegExp(
   String.raw`${START}${DELTA}(?:text_delta","text|thinking_delta","(t)hinking)":(${STRING})${ESTIMATE}\}${END}`,
 );
+const EMPTY_BLOCK = String.raw`\{"type":"(?:text","text":""|thinking","thinking":"","signature":""|tool_use","id":"[\w-]*","name":"[\w-]*","input":\{\})\}`;
+const REQUESTING = String.raw`^\{"type":"system","subtype":"status","status":"requesting"(?:,"(?:session_id|uuid|written_at)":"[\w.:-]*")*\}$`;
 const SILENT = new RegExp(
-  String.raw`${START}(?:content_block_stop",${INDEX}|message_stop"|${DELTA}input_json_delta","partial_json":${STRING}\})${END}`,
+  String.raw`${START}(?:content_block_stop",${INDEX}|content_block_start",${INDEX},"content_block":${EMPTY_BLOCK}|message_stop"|${DELTA}input_json_delta","partial_json":${STRING}\})${END}|${REQUESTING}`,
 );
 /** A long line is rare, and would only make the patterns' stack deep. */
 const MAX_LENGTH = 4096;
@@ -34,5 +36,5 @@ export function deltaOf(line: string): Delta | undefined {
   return { index: Number(match[1]), kind: match[2] ? "reasoning" : "assistant", text: JSON.parse(match[3] as string) };
 }
 
-/** Whether this is a stream event of the root that says nothing, because the whole block follows or came before. */
+/** Whether this line of the root says nothing, as when the whole block follows or came before. */
 export const isSilent = (line: string): boolean => line.length <= MAX_LENGTH && SILENT.test(line);

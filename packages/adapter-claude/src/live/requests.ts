@@ -27,6 +27,8 @@ export class Requests {
   readonly #open: OpenRequests<Ask>;
   /** Approvals that open once the file that they overwrite is read, each with its call. */
   readonly #reading = new Map<RequestId, string | null | undefined>();
+  /** Until the agent asks something, a call's end has nothing to look for. */
+  #asked = false;
 
   constructor(context: DecoderContext, conversation: Conversation, queries: Queries) {
     this.#context = context;
@@ -42,6 +44,7 @@ export class Requests {
     const fields = fieldsOf(request);
     const subtype = labelOf(fields.subtype);
     let understood = false;
+    this.#asked = true;
     try {
       understood = this.#route(wireId, fields);
     } finally {
@@ -91,6 +94,7 @@ export class Requests {
 
   /** A call has its result, so nothing that it asked is awaited any more. */
   callEnded(call: string, status: EndStatus): void {
+    if (!this.#asked) return;
     const isOfCall = ({ item }: { item?: string }): boolean => item === call;
     this.#tools.withdraw(isOfCall);
     this.#checks.withdraw(isOfCall);
