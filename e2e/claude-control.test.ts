@@ -1,5 +1,7 @@
-import { existsSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { claude } from "@turnwise/adapter-claude";
+import { replay } from "@turnwise/core";
 import { type SessionOptions, tool } from "@turnwise/core/node";
 import { gate } from "@turnwise/testkit";
 import { expect, test } from "vitest";
@@ -94,6 +96,33 @@ test("a policy sees what a hook rewrote, a monitor's command and the shell's fol
   const bare = await open({ ...options, mode: "acceptEdits", env: { CLAUDE_CODE_SAFE_MODE: "1" } });
   expect(itemsOf(await bare.prompt("Bare"), "command")).toMatchObject([{ status: "declined" }]);
   expect([1, 2, 3, 4].filter((n) => existsSync(join(sandbox.cwd, `no-${n}`)))).toEqual([]);
+});
+
+test("a policy that allows all lifts neither a deny rule nor plan mode, and its recording replays", async () => {
+  const { model, open, sandbox } = await stage({ approvals: true });
+  await sandbox.write(".claude/settings.json", JSON.stringify({ permissions: { deny: ["Bash(touch ruled)"] } }));
+  const write = (name: string) => ({ calls: [tools.write(join(sandbox.cwd, name), "new\n")] });
+  await sandbox.write("old", "old\n");
+  model.script("Act", shell("touch ruled"), write("old"), call("mcp__app__ping", {}), "Acted.");
+  model.script("Ponder", write("planned"), "Pondered.");
+  const record = join(sandbox.home, "session.jsonl");
+  const session = await open({
+    record,
+    tools: { ping: tool({ description: "Pings", input: z.object({}), run: () => "pong" }) },
+    policy: () => "allow",
+    onApproval: () => "deny",
+  });
+  await session.prompt("Act");
+  await session.setOption("mode", "plan");
+  await session.prompt("Ponder");
+  await session.close();
+
+  const callsOf = ({ threads }) =>
+    threads[0].turns.flatMap(({ items }) => items).flatMap((item) => ("text" in item ? [] : [item.status]));
+  expect(callsOf(session.snapshot())).toEqual(["declined", "completed", "completed", "declined"]);
+  expect(["ruled", "planned"].filter((name) => existsSync(join(sandbox.cwd, name)))).toEqual([]);
+  const replayed = replay(claude(), readFileSync(record, "utf8")).snapshot();
+  expect([callsOf(replayed), replayed.diagnostics]).toEqual([callsOf(session.snapshot()), []]);
 });
 
 test("a subagent can be stopped as its item starts", async () => {

@@ -30,13 +30,14 @@ export interface Ask {
   respond(answer: CommandOf<"answer">): Fields;
 }
 
-/** Whether Claude Code, or an `ask` rule in its settings, wants a person to decide. */
+/** Whether Claude Code, its plan mode or an `ask` rule in its settings wants a person to decide. */
 export function needsPerson(permission: Permission): boolean {
   return (
     permission.requires_user_interaction === true ||
     permission.auto_mode_unchecked === true ||
     permission.classifier_approvable === false ||
     permission.decision_reason_type === "rule" ||
+    permission.decision_reason_type === "mode" ||
     isRecord(permission.matched_ask_rule)
   );
 }

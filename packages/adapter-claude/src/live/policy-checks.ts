@@ -78,7 +78,7 @@ export class PolicyChecks {
   permission(wireId: RequestId, permission: Permission): boolean {
     const { tool_use_id: item, input, decision_reason_type: cause } = permission;
     const allowed = item ? this.#allowed.get(item) : undefined;
-    const forced = cause === "mode" || (cause === "hook" && permission.decision_reason !== ALLOWED);
+    const forced = cause === "hook" && permission.decision_reason !== ALLOWED;
     if (!item || !allowed || forced || needsPerson(permission)) return false;
     const check: Check = { wireId, item, input, via: "permission" };
     if (sameJson(allowed, input)) {
