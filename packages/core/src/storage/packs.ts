@@ -13,9 +13,9 @@ import { messageOf, TurnwiseError } from "../model/errors.ts";
 
 /** What stands for each column in a shape. JSON has no control character outside of an escape. */
 const [SEQ, AT, TEXT] = ["\u0001", "\u0002", "\u0003"];
-const TIME = /(?<="at":)[1-9]\d{0,14}(?=[,}])/;
+const TIME = /"at":([1-9]\d{0,14})[,}]/;
 const TEXT_START = '"text":"';
-const LINES_PER_TURN = 256;
+const LINES_PER_TURN = 512;
 const QUALITY = 5;
 
 /** The events from `first` to `last`, compressed. */
@@ -39,11 +39,15 @@ export async function packEvents(first: number, lines: string[]): Promise<Pack> 
       lengths.push(end - start);
       shape = line.slice(0, start) + TEXT + line.slice(end);
     }
-    shape = shape.replace(`"seq":${first + index}`, SEQ).replace(TIME, (time) => {
-      steps.push(Number(time) - lastTime);
-      lastTime = Number(time);
-      return AT;
-    });
+    const time = TIME.exec(shape);
+    if (time) {
+      const digits = time[1] as string;
+      const from = time.index + '"at":'.length;
+      steps.push(Number(digits) - lastTime);
+      lastTime = Number(digits);
+      shape = shape.slice(0, from) + AT + shape.slice(from + digits.length);
+    }
+    shape = shape.replace(`"seq":${first + index}`, SEQ);
     shapes.push(shape === lastShape ? "" : shape);
     lastShape = shape;
     if (index % LINES_PER_TURN === LINES_PER_TURN - 1) await nextTurn();
