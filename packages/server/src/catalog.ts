@@ -3,7 +3,7 @@ import { noSession } from "./errors.ts";
 import type { Settings } from "./options.ts";
 import { Recordings } from "./recordings.ts";
 import { type SessionSummary, summaryOf } from "./schemas.ts";
-import type { Shelf } from "./shelf.ts";
+import type { SessionReader } from "./session-reader.ts";
 
 /** Every session that the server can show. */
 export class Catalog {
@@ -15,15 +15,15 @@ export class Catalog {
     this.#recordings = new Recordings(settings);
   }
 
-  shelf(id: string): Shelf {
+  readerOf(id: string): SessionReader {
     return this.#recordings.has(id) ? this.#recordings : this.#store;
   }
 
   async get(id: string): Promise<SessionSummary> {
-    const shelf = this.shelf(id);
-    const summary = await shelf.get(id);
+    const reader = this.readerOf(id);
+    const summary = await reader.get(id);
     if (!summary) throw noSession(id);
-    return summaryOf(summary, shelf === this.#recordings);
+    return summaryOf(summary, reader === this.#recordings);
   }
 
   /** The recordings are few, and all go at the head of the first page. */

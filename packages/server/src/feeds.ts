@@ -9,14 +9,14 @@ import { chunkOf, EventStream, frameOf, type Source } from "./stream.ts";
 
 const HEARTBEAT_MS = 15_000;
 /** How soon a feed turns to the store once its session has stopped running here. */
-const HANDOVER_MS = 500;
+const RECHECK_MS = 500;
 /** Above what one commit holds. It bounds a chunk when another process has written far ahead. In UTF-16 units. */
 const CHUNK_LENGTH = 4 * 1024 * 1024;
 
 /** One session that has readers. Events may reach it twice or not at all: its streams fill any gap from the store. */
 class Feed implements Source {
   readonly streams = new Set<EventStream>();
-  readonly unread = new AbortController();
+  readonly stopped = new AbortController();
   #frames = "";
   #last = 0;
   #first = 0;
@@ -73,7 +73,7 @@ export class Feeds {
     private readonly localSeq: (id: string) => number | undefined,
   ) {}
 
-  /** Takes an event of a session that this server runs, which spares reading it back from the store. */
+  /** Takes an event of a session that this server runs, which saves reading it back from the store. */
   publish(id: string, event: SessionEvent): void {
     this.#byId.get(id)?.publish(event);
   }
@@ -100,7 +100,7 @@ export class Feeds {
       feed.streams.delete(stream);
       if (feed.streams.size === 0) {
         this.#byId.delete(session.id);
-        feed.unread.abort();
+        feed.stopped.abort();
       }
       if (error !== undefined && !isGone(error)) onError(error);
     });
@@ -129,8 +129,8 @@ export class Feeds {
       return known;
     }
     known?.end();
-    const shelf = this.catalog.shelf(id);
-    const feed = new Feed(logId, seq, (after) => shelf.events(id, { after }));
+    const reader = this.catalog.readerOf(id);
+    const feed = new Feed(logId, seq, (after) => reader.events(id, { after }));
     this.#byId.set(id, feed);
     if (!readOnly) void this.#follow(id, feed);
     return feed;
@@ -139,13 +139,13 @@ export class Feeds {
   /** Keeps a feed up to date while its session runs elsewhere or nowhere. */
   async #follow(id: string, feed: Feed): Promise<void> {
     const { store, onError } = this.settings;
-    const { signal } = feed.unread;
+    const { signal } = feed.stopped;
     try {
       while (!signal.aborted) {
         const local = this.localSeq(id);
         if (local !== undefined) {
           feed.advance(local);
-          await sleep(HANDOVER_MS, undefined, { signal, ref: false });
+          await sleep(RECHECK_MS, undefined, { signal, ref: false });
           continue;
         }
         for await (const event of store.follow(id, { after: feed.head, signal, forever: true })) {

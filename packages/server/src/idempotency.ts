@@ -14,8 +14,8 @@ export function fingerprint(value: unknown): string {
   return createHash("sha256").update(JSON.stringify(value)).digest("hex");
 }
 
-/** The answers to the latest requests that had an `Idempotency-Key`. A failure is forgotten, so that a retry runs. */
-export class Answers {
+/** The results to the latest requests that had an `Idempotency-Key`. A failure is forgotten, so that a retry runs. */
+export class KeyedResults {
   readonly #byKey = new Map<string, { request: string; answer: Promise<unknown> }>();
 
   /** A key counts within its `scope`, the method and path. */

@@ -15,7 +15,7 @@ export function agentNamed({ agents }: Settings, name: string): ServerAgent {
 }
 
 /** A session is stored under the operator's name for its agent, so that it resumes with the same options. */
-export function renamed(adapter: Adapter, name: string): Adapter {
+export function withName(adapter: Adapter, name: string): Adapter {
   const { contract, protocol, options, capabilities } = adapter;
   return {
     contract,

@@ -3,7 +3,7 @@ import type { Store } from "@turnwise/core/store";
 import { quote } from "./errors.ts";
 import { fingerprint } from "./idempotency.ts";
 
-interface Unsettled {
+interface Pending {
   content: string;
   queued: Promise<void>;
   controller: AbortController;
@@ -18,7 +18,7 @@ export async function isStored(store: Store, sessionId: string, id: string, prom
 
 /** The prompts of one running session, each of which runs once however often it is sent. */
 export class Prompts {
-  readonly #unsettled = new Map<string, Unsettled>();
+  readonly #pending = new Map<string, Pending>();
 
   constructor(
     private readonly session: Session,
@@ -28,7 +28,7 @@ export class Prompts {
   /** Resolves once the prompt is in the log. Its outcome is told by events. */
   async submit(method: "prompt" | "steer", id: string, prompt: Prompt): Promise<void> {
     const content = contentOf(prompt);
-    const earlier = this.#unsettled.get(id);
+    const earlier = this.#pending.get(id);
     if (earlier && earlier.content !== content) throw taken(id);
     if (earlier) return earlier.queued;
 
@@ -46,16 +46,16 @@ export class Prompts {
       void run()
         .finally(() => {
           unsubscribe();
-          this.#unsettled.delete(id);
+          this.#pending.delete(id);
         })
         .then(resolve, reject);
     });
-    this.#unsettled.set(id, { content, queued, controller });
+    this.#pending.set(id, { content, queued, controller });
     return queued;
   }
 
   abort(id: string): void {
-    this.#unsettled.get(id)?.controller.abort();
+    this.#pending.get(id)?.controller.abort();
   }
 }
 

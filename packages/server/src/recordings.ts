@@ -11,7 +11,7 @@ import type { EventsOptions, ListOptions, Page, SessionSummary } from "@turnwise
 import { noSession, quote } from "./errors.ts";
 import { idFor } from "./idempotency.ts";
 import type { Settings } from "./options.ts";
-import type { Shelf } from "./shelf.ts";
+import type { SessionReader } from "./session-reader.ts";
 
 const PREVIEW_LENGTH = 200;
 
@@ -26,7 +26,7 @@ interface Replayed {
  * Replayed recordings. They stay out of the store, which would offer to resume them and would interrupt what a
  * recording with no end leaves running.
  */
-export class Recordings implements Shelf {
+export class Recordings implements SessionReader {
   readonly #byId = new Map<string, Replayed>();
 
   constructor(private readonly settings: Settings) {}

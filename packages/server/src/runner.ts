@@ -4,7 +4,7 @@ import { openSession, type SessionOptions } from "@turnwise/core/node";
 import type { Catalog } from "./catalog.ts";
 import { notOwner, quote, shuttingDown } from "./errors.ts";
 import type { Feeds } from "./feeds.ts";
-import { agentNamed, checkMode, optionsFor, renamed } from "./launch.ts";
+import { agentNamed, checkMode, optionsFor, withName } from "./launch.ts";
 import type { ServerAgent, Settings } from "./options.ts";
 import { isStored, Prompts } from "./prompts.ts";
 import type { Choices, SessionSummary } from "./schemas.ts";
@@ -19,7 +19,7 @@ export interface Running {
 interface Slot {
   started: Promise<void>;
   running?: Running;
-  freed?: Promise<void>;
+  released?: Promise<void>;
 }
 
 type Launch = Choices & { agent: string; cwd?: string };
@@ -66,13 +66,13 @@ export class Runner {
 
   /** Does nothing if the session already runs here. */
   async resume(id: string, choices: Choices): Promise<SessionSummary> {
-    if (await this.#local(id)) return this.catalog.get(id);
-    const { agent, cwd } = await this.#unowned(id);
+    if (await this.#findRunning(id)) return this.catalog.get(id);
+    const { agent, cwd } = await this.#requireUnowned(id);
     try {
       await this.#start(id, { ...choices, agent, cwd }, { reopen: id });
     } catch (error) {
       // Another server may have won the race.
-      if (error instanceof TurnwiseError && error.code === "conflict") await this.#unowned(id);
+      if (error instanceof TurnwiseError && error.code === "conflict") await this.#requireUnowned(id);
       throw error;
     }
     return this.catalog.get(id);
@@ -88,16 +88,16 @@ export class Runner {
 
   /** The session as it runs here, or else the reason why it doesn't. */
   async running(id: string): Promise<Running> {
-    const running = await this.#local(id);
+    const running = await this.#findRunning(id);
     if (running) return running;
-    const { error } = await this.#unowned(id);
+    const { error } = await this.#requireUnowned(id);
     const why = error ? ` ${error.message}` : "";
     throw new TurnwiseError("session_closed", `Session ${quote(id)} is closed. Resume it first.${why}`);
   }
 
   /** Gives a `seq` that the prompt's `prompt.queued` is not after. */
   async submit(id: string, method: "prompt" | "steer", promptId: string, prompt: Prompt): Promise<number> {
-    const here = await this.#local(id);
+    const here = await this.#findRunning(id);
     if (!here) {
       // A retry may reach any server, and may come after the one that took the prompt has died.
       writable(await this.catalog.get(id));
@@ -117,26 +117,26 @@ export class Runner {
 
   /** Resolves when no process runs the session. */
   async stop(id: string): Promise<void> {
-    if (await this.#local(id)) return this.#free(id);
+    if (await this.#findRunning(id)) return this.#release(id);
     const { owner } = await this.catalog.get(id);
     if (owner !== undefined) throw notOwner(id, owner);
   }
 
   async close(): Promise<void> {
     this.#shutdown.abort();
-    await Promise.all(Array.from(this.#slots.keys(), (id) => this.#free(id)));
+    await Promise.all(Array.from(this.#slots.keys(), (id) => this.#release(id)));
   }
 
   /** Waits out a start or an end that is under way. */
-  async #local(id: string): Promise<Running | undefined> {
+  async #findRunning(id: string): Promise<Running | undefined> {
     const slot = this.#slots.get(id);
     await slot?.started.catch(() => {});
-    if (slot?.running?.session.state.status === "open" && !slot.freed) return slot.running;
-    if (slot && this.#slots.get(id) === slot) await this.#free(id);
+    if (slot?.running?.session.state.status === "open" && !slot.released) return slot.running;
+    if (slot && this.#slots.get(id) === slot) await this.#release(id);
     return undefined;
   }
 
-  async #unowned(id: string): Promise<SessionSummary> {
+  async #requireUnowned(id: string): Promise<SessionSummary> {
     if (this.#shutdown.signal.aborted) throw shuttingDown();
     const summary = this.checkSaved(writable(await this.catalog.get(id)));
     if (summary.owner !== undefined && !this.#slots.has(id)) throw notOwner(id, summary.owner);
@@ -166,12 +166,12 @@ export class Runner {
         this.feeds.end(id, { flush: false });
         this.settings.onError(new TurnwiseError(failure.code, failure.message));
       } else this.feeds.publish(id, event);
-      if (event.type === "session.closed") void this.#free(id);
+      if (event.type === "session.closed") void this.#release(id);
       return options.onEvent?.(event);
     };
     const { signal } = this.#shutdown;
     const slot: Slot = {
-      started: openSession(renamed(agent.adapter, launch.agent), {
+      started: openSession(withName(agent.adapter, launch.agent), {
         ...options,
         ...from,
         store,
@@ -191,17 +191,17 @@ export class Runner {
     return slot.started;
   }
 
-  async #free(id: string): Promise<void> {
+  async #release(id: string): Promise<void> {
     const slot = this.#slots.get(id);
     if (!slot) return;
-    slot.freed ??= slot.started.then(
+    slot.released ??= slot.started.then(
       async () => {
         await slot.running?.session.close().catch(this.settings.onError);
         this.#slots.delete(id);
       },
       () => {},
     );
-    return slot.freed;
+    return slot.released;
   }
 }
 

@@ -6,7 +6,7 @@ import { Catalog } from "./catalog.ts";
 import { check, errorResponse, quote } from "./errors.ts";
 import { Feeds } from "./feeds.ts";
 import { checkHost, checkOrigin, requireToken } from "./guard.ts";
-import { Answers } from "./idempotency.ts";
+import { KeyedResults } from "./idempotency.ts";
 import { openApiDocument } from "./openapi.ts";
 import { type ServerOptions, type Settings, settingsOf } from "./options.ts";
 import type { Route } from "./route.ts";
@@ -15,7 +15,7 @@ import { lifecycleRoutes, readRoutes } from "./routes/sessions.ts";
 import { Runner } from "./runner.ts";
 import { idSchema, type SessionSummary } from "./schemas.ts";
 
-/** Answers a request for a path outside the API, once its `Host` has been checked. No token is asked for. */
+/** KeyedResults a request for a path outside the API, once its `Host` has been checked. No token is asked for. */
 export type Fallback = (request: Request) => Response | Promise<Response>;
 
 /** Sessions over HTTP. */
@@ -71,7 +71,7 @@ function createApp(settings: Settings, prefix: string, routes: Route[]): Hono {
   const { token, origins, limits } = settings;
   const app = new Hono();
   const api = app.basePath(prefix);
-  const answers = new Answers();
+  const results = new KeyedResults();
   app.onError((error) => answerFailure(error, settings));
   app.notFound(({ req }) => {
     return errorResponse(
@@ -85,7 +85,7 @@ function createApp(settings: Settings, prefix: string, routes: Route[]): Hono {
   api.use(requireToken(token));
 
   for (const route of routes) {
-    api.on(route.method, route.path, (context) => serve(route, context, answers, limits.bodyBytes));
+    api.on(route.method, route.path, (context) => serve(route, context, results, limits.bodyBytes));
   }
   for (const path of new Set(routes.map((route) => route.path))) {
     const allowed = routes.flatMap((route) => (route.path === path ? [route.method] : [])).join(", ");
@@ -105,7 +105,7 @@ function createApp(settings: Settings, prefix: string, routes: Route[]): Hono {
   return app;
 }
 
-async function serve(route: Route, { req }: Context, answers: Answers, bodyBytes: number): Promise<Response> {
+async function serve(route: Route, { req }: Context, results: KeyedResults, bodyBytes: number): Promise<Response> {
   const params: Record<string, string> = req.param();
   if (params.id !== undefined) check(idSchema, params.id, "session's id");
   const query = route.query && check(route.query, req.query(), "query");
@@ -115,7 +115,7 @@ async function serve(route: Route, { req }: Context, answers: Answers, bodyBytes
     route.method === "GET" ? undefined : check(idSchema.optional(), req.header("idempotency-key"), "Idempotency-Key");
 
   const run = (): Promise<unknown> => route.handle({ params, query, body, key, request: req.raw });
-  const result = await (key === undefined ? run() : answers.once(`${route.method} ${req.path}`, key, body, run));
+  const result = await (key === undefined ? run() : results.once(`${route.method} ${req.path}`, key, body, run));
   if (result instanceof Response) return result;
   return Response.json(result, {
     status: route.status ?? 200,

@@ -52,7 +52,7 @@ export function readRoutes(settings: Settings, catalog: Catalog, runner: Runner,
       method: "GET",
       path: "/sessions/:id/snapshot",
       result: snapshotSchema,
-      handle: ({ params }) => catalog.shelf(params.id).snapshot(params.id),
+      handle: ({ params }) => catalog.readerOf(params.id).snapshot(params.id),
     }),
     route({
       name: "getPage",
@@ -63,7 +63,7 @@ export function readRoutes(settings: Settings, catalog: Catalog, runner: Runner,
       result: schemas.pageSchema,
       handle: async ({ params: { id }, query }) => ({
         session: await catalog.get(id),
-        ...(await catalog.shelf(id).page(id, query)),
+        ...(await catalog.readerOf(id).page(id, query)),
       }),
     }),
     route({
@@ -72,7 +72,7 @@ export function readRoutes(settings: Settings, catalog: Catalog, runner: Runner,
       method: "GET",
       path: "/sessions/:id/items/:itemId",
       result: z.object({ item: itemSchema, seq: z.number().int().describe("The item is as of this event.") }),
-      handle: ({ params: { id, itemId } }) => catalog.shelf(id).item(id, itemId),
+      handle: ({ params: { id, itemId } }) => catalog.readerOf(id).item(id, itemId),
     }),
     route({
       name: "streamEvents",
@@ -142,7 +142,7 @@ export function lifecycleRoutes(catalog: Catalog, runner: Runner, feeds: Feeds):
       result: z.object({}),
       handle: async ({ params: { id } }) => {
         await runner.stop(id);
-        await catalog.shelf(id).delete(id);
+        await catalog.readerOf(id).delete(id);
         feeds.end(id);
         return {};
       },

@@ -1,4 +1,4 @@
 import type { Store } from "@turnwise/core/store";
 
 /** Where a session is kept: in the store, or among the recordings. */
-export type Shelf = Pick<Store, "get" | "snapshot" | "page" | "item" | "events" | "delete">;
+export type SessionReader = Pick<Store, "get" | "snapshot" | "page" | "item" | "events" | "delete">;
