@@ -24,6 +24,7 @@ export type {
   Owner,
   Page,
   PageOptions,
+  SessionChanges,
   SessionList,
   SessionSummary,
   Store,

@@ -101,6 +101,8 @@ export const runtimeInfoSchema = z.object({
   handOver: z.object({ from: z.string(), turns: z.number() }).optional(),
   /** The app chose `title`, so the agent's doesn't replace it. */
   renamed: z.boolean().optional(),
+  /** It was closed only to free its agent's process, so a server reopens it for the next prompt. */
+  asleep: z.boolean().optional(),
   /** Whom the session belongs to, in the app's own terms. */
   user: z.string().optional(),
   /** The app's own labels, which a store's list can filter by. */

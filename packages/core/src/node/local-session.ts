@@ -23,6 +23,7 @@ export interface LocalSession extends Session {
   ): Promise<TypedTurn<OutputOf<Given>>>;
   prompt(prompt: Prompt, options?: PromptOptions): Promise<TypedTurn>;
   rename(title: string): Promise<void>;
+  sleep(): Promise<void>;
   /** Adds hooks that the session waits for. It is how a package such as `@turnwise/workspace` joins a session. */
   use(hooks: SessionHooks): SessionExtension;
 }

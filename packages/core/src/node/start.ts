@@ -61,7 +61,10 @@ export function startOf(
   const context = change?.turns ? handOverOf(turns.slice(0, change.turns)) : undefined;
   // What the caller names is stored only once the agent has accepted it.
   const kept = { chosen: restored, handOver: change, totals: old.totals, budget: budget ?? (old.budget && {}) };
-  Object.assign(info, defined({ ...kept, title: old.title, renamed: old.renamed }));
+  Object.assign(
+    info,
+    defined({ ...kept, title: old.title, renamed: old.renamed, asleep: old.asleep ? false : undefined }),
+  );
 
   const own = turns.slice(change?.turns ?? 0);
   // Some agents save nothing before the first turn, and there is no context to lose then.

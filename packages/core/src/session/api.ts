@@ -69,6 +69,8 @@ export interface Session extends SessionSource, AsyncIterable<SessionEvent>, Asy
   listAgentSessions(): Promise<AgentSession[]>;
   /** Gives the session a title, which the agent's own then doesn't replace. */
   rename?(title: string): Promise<void>;
+  /** Closes the session and sets `info.asleep`. It is a `conflict` while anything runs or waits. */
+  sleep?(): Promise<void>;
   /** Resolves when nothing runs and nothing is due, background work included, or when the session has closed. */
   idle(): Promise<void>;
   /** Ends the agent and its process tree. What still runs is interrupted. Safe to call twice. */

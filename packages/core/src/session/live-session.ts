@@ -137,6 +137,22 @@ export class LiveSession<Place extends object> implements Session {
     await this.#do(() => this.#engine.controls.patchInfo({ title, renamed: true }));
   }
 
+  async sleep(): Promise<void> {
+    this.#need("resume");
+    const engine = this.#engine;
+    await engine.run(() => {
+      const { machine, controls } = engine;
+      const hasWork = !machine.idle || controls.running.size > 0 || this.#runtime.queue.steps.length > 0;
+      if (hasWork || !engine.progress.caughtUp || this.state.requests.length > 0)
+        throw new TurnwiseError("conflict", "The session can't sleep while anything runs or waits.");
+      if (controls.lastTurnId !== undefined && machine.info.resumeToken === undefined)
+        throw new TurnwiseError("unsupported", "The agent gave no way to resume this session, so it can't sleep.");
+      controls.patchInfo({ asleep: true });
+      void engine.close();
+    });
+    await engine.done;
+  }
+
   async idle(): Promise<void> {
     const { progress } = this.#engine;
     // A prompt made inside an event has yet to reach the machine.

@@ -10,8 +10,8 @@ import { checkCursor, checkLimit, listSessions } from "./list.ts";
 import { readPage, readSnapshot } from "./page.ts";
 import { END, keyOf } from "./parts.ts";
 import { readHead, recoverToRead } from "./recovery.ts";
-import { rename } from "./rename.ts";
 import type { SessionSummary, Store, StoredPrompt, StoreOptions } from "./store.ts";
+import { update } from "./update.ts";
 import { readView, type View } from "./view.ts";
 
 async function readPrompt(view: View, id: string): Promise<StoredPrompt | undefined> {
@@ -90,7 +90,7 @@ export function createStore(driver: StoreDriver, { owner = `${hostname()}:${proc
         return;
       }
     },
-    update: (id, { title }) => rename(driver, id, title),
+    update: (id, changes) => update(driver, id, changes),
     watch: (listener) => watchSessions(driver, listener),
     onDelete(listener) {
       deleteListeners.add(listener);

@@ -91,6 +91,7 @@ function patchInfo(head: Head, cache: PartCache, event: SessionEvent, patch: Par
     title,
     resumable: resumeToken !== undefined,
     totals: info.totals,
+    asleep: info.asleep || undefined,
     // A hand-over that names no user must not leave the session with none.
     user: info.user ?? head.summary.user,
     metadata: info.metadata ?? head.summary.metadata,

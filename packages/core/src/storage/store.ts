@@ -48,6 +48,8 @@ export interface SessionSummary {
   importedFrom?: string;
   /** What it has spent. */
   totals?: Totals;
+  /** It was closed only to free its agent's process. */
+  asleep?: boolean;
   /** Whom it belongs to, in the app's own terms. */
   user?: string;
   /** The app's own labels. */
@@ -131,6 +133,15 @@ export interface StoredPrompt {
   unsent?: boolean;
 }
 
+/** What can be changed in a session with no agent. */
+export interface SessionChanges {
+  title?: string;
+  /** The id of an unsent prompt to drop. */
+  withdraw?: string;
+  /** Makes a sleeping session an ordinary closed one. */
+  asleep?: false;
+}
+
 /**
  * Sessions that outlive their process. Pass one to `openSession` to write to it.
  *
@@ -159,8 +170,8 @@ export interface Store extends AsyncDisposable {
   follow(id: string, options?: FollowOptions): AsyncIterable<SessionEvent>;
   /** Removes a session for good. One that is running is a `conflict`. */
   delete(id: string): Promise<void>;
-  /** Renames a session. One that is running is a `conflict`. */
-  update?(id: string, changes: { title: string }): Promise<SessionSummary>;
+  /** Changes a closed session. One that is running is a `conflict`. */
+  update?(id: string, changes: SessionChanges): Promise<SessionSummary>;
   /**
    * Calls `listener` soon after any process has added, changed or deleted a session, and returns the way to stop. A call
    * is a hint to `get` the session again: one may stand for many changes, or for none. With no id, list them again.
