@@ -9,7 +9,7 @@ import {
 } from "@turnwise/core";
 import type { EventsOptions, ListOptions, Page, SessionSummary } from "@turnwise/core/store";
 import { noSession, quote } from "./errors.ts";
-import { idFor } from "./idempotency.ts";
+import { idFor } from "./http/idempotency.ts";
 import type { Settings } from "./options.ts";
 import type { SessionReader } from "./session-reader.ts";
 

@@ -1,19 +1,19 @@
 import { TurnwiseError } from "@turnwise/core";
 import { type Context, Hono } from "hono";
 import { cors } from "hono/cors";
-import { parseJson, readText } from "./body.ts";
 import { Catalog } from "./catalog.ts";
 import { check, errorResponse, quote } from "./errors.ts";
-import { Feeds } from "./feeds.ts";
-import { checkHost, checkOrigin, requireToken } from "./guard.ts";
-import { KeyedResults } from "./idempotency.ts";
-import { openApiDocument } from "./openapi.ts";
+import { parseJson, readText } from "./http/body.ts";
+import { checkHost, checkOrigin, requireToken } from "./http/guard.ts";
+import { KeyedResults } from "./http/idempotency.ts";
+import { openApiDocument } from "./http/openapi.ts";
+import type { Route } from "./http/route.ts";
 import { type ServerOptions, type Settings, settingsOf } from "./options.ts";
-import type { Route } from "./route.ts";
 import { commandRoutes } from "./routes/commands.ts";
 import { lifecycleRoutes, readRoutes } from "./routes/sessions.ts";
-import { Runner } from "./runner.ts";
+import { Runner } from "./run/runner.ts";
 import { idSchema, type SessionSummary } from "./schemas.ts";
+import { Feeds } from "./streams/feeds.ts";
 
 /** KeyedResults a request for a path outside the API, once its `Host` has been checked. No token is asked for. */
 export type Fallback = (request: Request) => Response | Promise<Response>;

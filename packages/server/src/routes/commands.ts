@@ -1,8 +1,8 @@
 /** What only the server that runs a session can do with it. */
 import { answerSchema, type Session } from "@turnwise/core";
-import { idFor } from "../idempotency.ts";
-import { type Route, route } from "../route.ts";
-import { type Runner, storedSeq } from "../runner.ts";
+import { idFor } from "../http/idempotency.ts";
+import { type Route, route } from "../http/route.ts";
+import { type Runner, storedSeq } from "../run/runner.ts";
 import * as schemas from "../schemas.ts";
 
 export function commandRoutes(runner: Runner): Route[] {

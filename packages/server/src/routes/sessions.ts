@@ -2,12 +2,12 @@
 import { eventSchema, itemSchema, snapshotSchema } from "@turnwise/core";
 import * as z from "zod";
 import type { Catalog } from "../catalog.ts";
-import type { Feeds } from "../feeds.ts";
-import { idFor } from "../idempotency.ts";
+import { idFor } from "../http/idempotency.ts";
+import { type Route, route } from "../http/route.ts";
 import type { Settings } from "../options.ts";
-import { type Route, route } from "../route.ts";
-import type { Runner } from "../runner.ts";
+import type { Runner } from "../run/runner.ts";
 import * as schemas from "../schemas.ts";
+import type { Feeds } from "../streams/feeds.ts";
 
 export function readRoutes(settings: Settings, catalog: Catalog, runner: Runner, feeds: Feeds): Route[] {
   return [

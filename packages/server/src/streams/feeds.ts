@@ -1,10 +1,10 @@
 /** Fans each session's events out to its readers. */
 import { setTimeout as sleep } from "node:timers/promises";
 import { type SessionEvent, TurnwiseError } from "@turnwise/core";
-import type { Catalog } from "./catalog.ts";
-import { quote, shuttingDown } from "./errors.ts";
-import type { Settings } from "./options.ts";
-import type { SessionSummary } from "./schemas.ts";
+import type { Catalog } from "../catalog.ts";
+import { quote, shuttingDown } from "../errors.ts";
+import type { Settings } from "../options.ts";
+import type { SessionSummary } from "../schemas.ts";
 import { chunkOf, EventStream, frameOf, type Source } from "./stream.ts";
 
 const HEARTBEAT_MS = 15_000;

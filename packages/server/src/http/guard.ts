@@ -2,7 +2,7 @@
 import { createHash, timingSafeEqual } from "node:crypto";
 import { TurnwiseError } from "@turnwise/core";
 import type { MiddlewareHandler } from "hono";
-import { quote } from "./errors.ts";
+import { quote } from "../errors.ts";
 
 const LOOPBACK = ["localhost", "127.0.0.1", "[::1]"];
 

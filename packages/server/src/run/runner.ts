@@ -1,13 +1,13 @@
 import { setMaxListeners } from "node:events";
 import { type Failure, type Prompt, type Session, type SessionEvent, TurnwiseError } from "@turnwise/core";
 import { openSession, type SessionOptions } from "@turnwise/core/node";
-import type { Catalog } from "./catalog.ts";
-import { notOwner, quote, shuttingDown } from "./errors.ts";
-import type { Feeds } from "./feeds.ts";
+import type { Catalog } from "../catalog.ts";
+import { notOwner, quote, shuttingDown } from "../errors.ts";
+import type { ServerAgent, Settings } from "../options.ts";
+import type { Choices, SessionSummary } from "../schemas.ts";
+import type { Feeds } from "../streams/feeds.ts";
 import { agentNamed, checkMode, optionsFor, withName } from "./launch.ts";
-import type { ServerAgent, Settings } from "./options.ts";
 import { isStored, Prompts } from "./prompts.ts";
-import type { Choices, SessionSummary } from "./schemas.ts";
 
 export interface Running {
   session: Session;

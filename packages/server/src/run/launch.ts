@@ -3,9 +3,9 @@ import { stat } from "node:fs/promises";
 import { resolve } from "node:path";
 import { type Adapter, TurnwiseError } from "@turnwise/core";
 import { localHost, resolveInside, type SessionOptions } from "@turnwise/core/node";
-import { quote } from "./errors.ts";
-import type { ServerAgent, Settings } from "./options.ts";
-import type { Choices } from "./schemas.ts";
+import { quote } from "../errors.ts";
+import type { ServerAgent, Settings } from "../options.ts";
+import type { Choices } from "../schemas.ts";
 
 export function agentNamed({ agents }: Settings, name: string): ServerAgent {
   const agent = agents.get(name);

@@ -1,7 +1,7 @@
 import { type Prompt, type PromptPart, type Session, TurnwiseError } from "@turnwise/core";
 import type { Store } from "@turnwise/core/store";
-import { quote } from "./errors.ts";
-import { fingerprint } from "./idempotency.ts";
+import { quote } from "../errors.ts";
+import { fingerprint } from "../http/idempotency.ts";
 
 interface Pending {
   content: string;

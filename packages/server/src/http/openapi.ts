@@ -1,8 +1,8 @@
 import { eventSchema, itemSchema, promptPartSchema, snapshotSchema, turnSchema } from "@turnwise/core";
 import * as z from "zod";
-import { errorSchema } from "./errors.ts";
+import { errorSchema } from "../errors.ts";
+import { doneSchema, summarySchema } from "../schemas.ts";
 import type { Route } from "./route.ts";
-import { doneSchema, summarySchema } from "./schemas.ts";
 
 /** The version of the HTTP interface, which is not the package's. */
 const API_VERSION = "1";
