@@ -71,6 +71,6 @@ export function check<Value>(schema: z.ZodType<Value>, value: unknown, what: str
   if (result.success) return result.data;
   const faults = result.error.issues
     .slice(0, 3)
-    .map(({ path, message }) => (path.length > 0 ? `${path.join(".")}: ${message}` : message).slice(0, 300));
-  throw new TurnwiseError("invalid_argument", `The ${what} is not valid. ${faults.join("; ")}`);
+    .map(({ path, message }) => `${path.join(".") || what}: ${message.replace(/^Invalid \w+: /, "")}`.slice(0, 300));
+  throw new TurnwiseError("invalid_argument", `Invalid ${faults.join("; ")}.`);
 }

@@ -17,13 +17,15 @@ export interface ListenOptions {
   port?: number;
   /** The default is `127.0.0.1`. With another, list the server's names in its `hosts`, and put TLS in front. */
   hostname?: string;
+  /** A Unix socket to listen on, in place of a port. */
+  path?: string;
   /** Serves the paths outside the API, such as a page. */
   fallback?: Fallback;
 }
 
 /** A server that listens. */
 export interface Listener extends AsyncDisposable {
-  /** Such as `http://127.0.0.1:4100`. */
+  /** Such as `http://127.0.0.1:4100`. On a Unix socket it is `http://localhost`, and the port is 0. */
   readonly url: string;
   readonly port: number;
   /** Closes the server, with its agents, and frees the port. Safe to call twice. */
@@ -66,16 +68,20 @@ async function sendStream(body: ReadableStream<Uint8Array>, outgoing: ServerResp
 
 /** Serves over HTTP, on loopback unless told otherwise. */
 export async function listen(server: Server, options: ListenOptions = {}): Promise<Listener> {
-  const { port = 0, hostname = "127.0.0.1", fallback } = options;
+  const { port = 0, hostname = "127.0.0.1", path, fallback } = options;
   const http = createServer(toNodeHandler(server, { fallback }));
 
   try {
-    await once(http.listen({ port, host: hostname, backlog: 4096 }), "listening");
+    await once(
+      http.listen({ ...(path === undefined ? { port, host: hostname } : { path }), backlog: 4096 }),
+      "listening",
+    );
   } catch (cause) {
     const { code, message } = cause as NodeJS.ErrnoException;
+    const place = path ?? `port ${port} of ${hostname}`;
     throw code === "EADDRINUSE"
-      ? new TurnwiseError("conflict", `Port ${port} of ${hostname} is in use.`, { cause })
-      : new TurnwiseError("invalid_argument", `Can't listen on port ${port} of ${hostname}: ${message}`, { cause });
+      ? new TurnwiseError("conflict", `${path ?? `Port ${port} of ${hostname}`} is in use.`, { cause })
+      : new TurnwiseError("invalid_argument", `Can't listen on ${place}: ${message}`, { cause });
   }
 
   async function shutDown(): Promise<void> {
@@ -93,6 +99,7 @@ export async function listen(server: Server, options: ListenOptions = {}): Promi
     return closing;
   };
 
+  if (path !== undefined) return { url: "http://localhost", port: 0, close, [Symbol.asyncDispose]: close };
   const bound = (http.address() as AddressInfo).port;
   const host = hostname.includes(":") ? `[${hostname}]` : hostname;
   return { url: `http://${host}:${bound}`, port: bound, close, [Symbol.asyncDispose]: close };

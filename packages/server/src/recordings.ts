@@ -9,8 +9,9 @@ import {
 } from "@turnwise/core";
 import type { EventsOptions, ListOptions, Page, SessionSummary } from "@turnwise/core/store";
 import { noSession, quote } from "./errors.ts";
-import { idFor } from "./http/idempotency.ts";
+import { idFor, scopeOf } from "./http/idempotency.ts";
 import type { Settings } from "./options.ts";
+import { matchesFilters } from "./schemas.ts";
 import type { SessionReader } from "./session-reader.ts";
 
 const PREVIEW_LENGTH = 200;
@@ -29,10 +30,13 @@ interface Replayed {
 export class Recordings implements SessionReader {
   readonly #byId = new Map<string, Replayed>();
 
-  constructor(private readonly settings: Settings) {}
+  constructor(
+    private readonly settings: Settings,
+    private readonly onChange: () => void,
+  ) {}
 
   /** The same text gets the same id, so a link to it outlives a restart and a second upload takes no room. */
-  async add(text: string, title: string | undefined): Promise<SessionSummary> {
+  async add(text: string, { title, user }: { title?: string; user?: string }): Promise<SessionSummary> {
     const { adapterForRecording, limits } = this.settings;
     if (!adapterForRecording) throw new TurnwiseError("unsupported", "This server takes no recordings.");
     const recording = parseRecording(text);
@@ -43,9 +47,10 @@ export class Recordings implements SessionReader {
         `This server can't read the protocol ${quote(recording.header.protocol)}.`,
       );
     }
-    const id = idFor(text, "recording");
-    if (!this.#byId.has(id) && this.#byId.size >= limits.recordings) {
-      throw new TurnwiseError("limit_exceeded", `This server holds ${limits.recordings} recordings. Delete one first.`);
+    const id = idFor(text, scopeOf(user === undefined ? undefined : { id: user }, "recording"));
+    const held = [...this.#byId.values()].filter(({ summary }) => summary.user === user && summary.id !== id);
+    if (held.length >= limits.recordings) {
+      throw new TurnwiseError("limit_exceeded", `You can have ${limits.recordings} recordings open. Delete one first.`);
     }
 
     const events: SessionEvent[] = [];
@@ -63,6 +68,7 @@ export class Recordings implements SessionReader {
       idle,
       error,
       resumable: false,
+      user,
       createdAt: Date.now(),
       updatedAt: Date.now(),
       seq,
@@ -74,6 +80,7 @@ export class Recordings implements SessionReader {
     const said = items.flatMap((item) => (item.kind === "user" || item.kind === "assistant" ? [item.text] : []));
     const search = [id, summary.title, info.cwd, ...said].join("\n").toLowerCase();
     this.#byId.set(id, { summary, state, events, search });
+    this.onChange();
     return summary;
   }
 
@@ -81,12 +88,12 @@ export class Recordings implements SessionReader {
     return this.#byId.has(id);
   }
 
-  list({ search = "", agent, status }: ListOptions): SessionSummary[] {
+  list({ search = "", ...filters }: ListOptions): SessionSummary[] {
     const words = search.toLowerCase().split(/\s+/);
     return [...this.#byId.values()]
       .filter((each) => words.every((word) => each.search.includes(word)))
       .map((each) => each.summary)
-      .filter((each) => each.agent === (agent ?? each.agent) && each.status === (status ?? each.status))
+      .filter((each) => matchesFilters(each, filters))
       .reverse();
   }
 
@@ -117,6 +124,7 @@ export class Recordings implements SessionReader {
 
   async delete(id: string): Promise<void> {
     this.#byId.delete(id);
+    this.onChange();
   }
 
   #find(id: string): Replayed {

@@ -1,21 +1,27 @@
-import { TurnwiseError } from "@turnwise/core";
-import { type Context, Hono } from "hono";
-import { cors } from "hono/cors";
+import { type Session, TurnwiseError } from "@turnwise/core";
+import type { User } from "./access.ts";
 import { Catalog } from "./catalog.ts";
-import { check, errorResponse, quote } from "./errors.ts";
-import { parseJson, readText } from "./http/body.ts";
-import { checkHost, checkOrigin, requireToken } from "./http/guard.ts";
-import { KeyedResults } from "./http/idempotency.ts";
-import { openApiDocument } from "./http/openapi.ts";
-import type { Route } from "./http/route.ts";
-import { type ServerOptions, type Settings, settingsOf } from "./options.ts";
+import { quote } from "./errors.ts";
+import { answerFailure, createApp } from "./http/app.ts";
+import { checkHost, checkOrigin } from "./http/guard.ts";
+import { type KeptAgent, type ServerOptions, settingsOf } from "./options.ts";
+import { changeRoutes } from "./routes/changes.ts";
 import { commandRoutes } from "./routes/commands.ts";
-import { lifecycleRoutes, readRoutes } from "./routes/sessions.ts";
+import { lifecycleRoutes } from "./routes/lifecycle.ts";
+import { readRoutes } from "./routes/reads.ts";
+import type { Services } from "./routes/services.ts";
+import { streamRoutes } from "./routes/streams.ts";
+import type { SessionKeeper } from "./run/keeper.ts";
+import { Probes } from "./run/probes.ts";
 import { Runner } from "./run/runner.ts";
-import { idSchema, type SessionSummary } from "./schemas.ts";
+import { Slots } from "./run/slots.ts";
+import type { SessionChanges } from "./run/workspace.ts";
+import type { SessionSummary } from "./schemas.ts";
+import { Connections } from "./streams/connection.ts";
 import { Feeds } from "./streams/feeds.ts";
+import { LiveLists } from "./streams/live-lists.ts";
 
-/** KeyedResults a request for a path outside the API, once its `Host` has been checked. No token is asked for. */
+/** Answers a request for a path outside the API, once its `Host` has been checked. No token is asked for. */
 export type Fallback = (request: Request) => Response | Promise<Response>;
 
 /** Sessions over HTTP. */
@@ -24,28 +30,50 @@ export interface Server extends AsyncDisposable {
   readonly fetch: (request: Request) => Promise<Response>;
   /** The same handler, with `fallback` in place of the 404 for every path outside the API. */
   withFallback(fallback: Fallback): (request: Request) => Promise<Response>;
-  /** Replays a recording into a read-only session, which is held in memory. */
-  addRecording(text: string, options?: { title?: string }): Promise<SessionSummary>;
-  /** Ends the agents that this server runs, then its event streams. The sessions can be resumed. Safe to call twice. */
+  /** Replays a recording into a read-only session, which is held in memory. `user` is whom it belongs to. */
+  addRecording(text: string, options?: { title?: string; user?: string }): Promise<SessionSummary>;
+  /** Takes commands for a session that the app opened on the server's store, and ends it when the server closes. */
+  serve(session: Session, options?: { changes?: SessionChanges }): Promise<void>;
+  /** Ends the agents that run in this process, then its event streams. The sessions can be resumed. Safe to call twice. */
   close(): Promise<void>;
 }
 
 /** Makes a server. It listens nowhere: mount its `fetch`, or pass it to `listen` of `@turnwise/server/node`. */
-export function createServer(options: ServerOptions): Server {
-  const settings = settingsOf(options);
+export function createServer<Person extends User = User>(
+  options: ServerOptions<Person> | (ServerOptions<Person, KeptAgent> & { keeper: SessionKeeper }),
+): Server {
+  // `access` only ever gets the users that `authenticate` gave.
+  const settings = settingsOf(options as ServerOptions<User, KeptAgent>);
   const catalog = new Catalog(settings);
-  const feeds: Feeds = new Feeds(settings, catalog, (id) => runner.seqOf(id));
-  const runner: Runner = new Runner(settings, catalog, feeds);
+  const feeds = new Feeds(settings, catalog);
+  const slots = new Slots(settings, feeds);
+  const runner = new Runner(settings, catalog, slots);
+  const probes = new Probes(settings);
+  const connections = new Connections(settings);
+  const lists = new LiveLists(settings, catalog);
+  const services: Services = { settings, catalog, feeds, slots, runner, probes, connections, lists };
   const prefix = `${settings.basePath}/api`;
-  const app = createApp(settings, prefix, [
-    ...readRoutes(settings, catalog, runner, feeds),
-    ...lifecycleRoutes(catalog, runner, feeds),
-    ...commandRoutes(runner),
-  ]);
+  const routes = [readRoutes, streamRoutes, lifecycleRoutes, commandRoutes, changeRoutes].flatMap((of) => of(services));
+  const app = createApp(settings, catalog, prefix, routes);
 
+  async function serve(session: Session, { changes }: { changes?: SessionChanges } = {}): Promise<void> {
+    if (!(await settings.store.get(session.id))) {
+      throw new TurnwiseError(
+        "invalid_argument",
+        `Session ${quote(session.id)} was not opened on this server's store.`,
+      );
+    }
+    await slots.adopt(session, changes);
+  }
+
+  async function shutDown(): Promise<void> {
+    await Promise.all([slots.close(), probes.close()]);
+    feeds.flush();
+    connections.close();
+  }
   let closing: Promise<void> | undefined;
   const close = (): Promise<void> => {
-    closing ??= runner.close().finally(() => feeds.close());
+    closing ??= shutDown();
     return closing;
   };
   const handler = (fallback?: Fallback) => async (request: Request) => {
@@ -61,70 +89,9 @@ export function createServer(options: ServerOptions): Server {
   return {
     fetch: handler(),
     withFallback: handler,
-    addRecording: (text, { title } = {}) => catalog.addRecording(text, title),
+    addRecording: (text, labels = {}) => catalog.addRecording(text, labels),
+    serve,
     close,
     [Symbol.asyncDispose]: close,
   };
-}
-
-function createApp(settings: Settings, prefix: string, routes: Route[]): Hono {
-  const { token, origins, limits } = settings;
-  const app = new Hono();
-  const api = app.basePath(prefix);
-  const results = new KeyedResults();
-  app.onError((error) => answerFailure(error, settings));
-  app.notFound(({ req }) => {
-    return errorResponse(
-      new TurnwiseError("not_found", `There is no route ${quote(req.path)}. See ${prefix}/openapi.json.`),
-    );
-  });
-
-  // A preflight carries no token, and is answered here.
-  const allowHeaders = ["Authorization", "Content-Type", "Idempotency-Key", "Last-Event-ID"];
-  api.use(cors({ origin: origins, allowHeaders, allowMethods: ["GET", "POST", "PUT", "DELETE"], maxAge: 600 }));
-  api.use(requireToken(token));
-
-  for (const route of routes) {
-    api.on(route.method, route.path, (context) => serve(route, context, results, limits.bodyBytes));
-  }
-  for (const path of new Set(routes.map((route) => route.path))) {
-    const allowed = routes.flatMap((route) => (route.path === path ? [route.method] : [])).join(", ");
-    api.all(path, ({ req }) => {
-      const response = errorResponse(
-        new TurnwiseError("method_not_allowed", `This route takes ${allowed}, not ${req.method}.`),
-      );
-      response.headers.set("Allow", allowed);
-      return response;
-    });
-  }
-  let document: object | undefined;
-  api.get("/openapi.json", () => {
-    document ??= openApiDocument(routes, prefix);
-    return Response.json(document);
-  });
-  return app;
-}
-
-async function serve(route: Route, { req }: Context, results: KeyedResults, bodyBytes: number): Promise<Response> {
-  const params: Record<string, string> = req.param();
-  if (params.id !== undefined) check(idSchema, params.id, "session's id");
-  const query = route.query && check(route.query, req.query(), "query");
-  const text = route.method === "GET" ? "" : await readText(req.raw, bodyBytes);
-  const body = route.body && check(route.body, route.text ? text : parseJson(text), "body");
-  const key =
-    route.method === "GET" ? undefined : check(idSchema.optional(), req.header("idempotency-key"), "Idempotency-Key");
-
-  const run = (): Promise<unknown> => route.handle({ params, query, body, key, request: req.raw });
-  const result = await (key === undefined ? run() : results.once(`${route.method} ${req.path}`, key, body, run));
-  if (result instanceof Response) return result;
-  return Response.json(result, {
-    status: route.status ?? 200,
-    headers: { "Cache-Control": "no-store", "X-Content-Type-Options": "nosniff" },
-  });
-}
-
-function answerFailure(error: unknown, { onError }: Settings): Response {
-  if (error instanceof TurnwiseError) return errorResponse(error);
-  onError(error);
-  return errorResponse(new TurnwiseError("internal", "The server failed. Its log has the cause."));
 }

@@ -218,7 +218,7 @@ describe("the client", () => {
     await session.resume();
     expect(agents.map(({ env, options }) => [env, options.instructions])).toEqual([
       [{ KIND: "demo" }, "Be brief.\n\nIn French."],
-      [{ KIND: "demo" }, "Be brief."],
+      [{ KIND: "demo" }, "Be brief.\n\nIn French."],
     ]);
   });
 

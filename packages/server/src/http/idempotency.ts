@@ -1,5 +1,6 @@
 import { createHash } from "node:crypto";
 import { TurnwiseError } from "@turnwise/core";
+import type { User } from "../access.ts";
 
 const KEPT_KEYS = 10_000;
 
@@ -10,6 +11,11 @@ export function idFor(key: string | undefined, scope: string): string {
   return `${hex.slice(0, 8)}-${hex.slice(8, 12)}-8${hex.slice(13, 16)}-8${hex.slice(17, 20)}-${hex.slice(20, 32)}`;
 }
 
+/** One user's keys never meet another's. */
+export function scopeOf(user: User | undefined, scope: string): string {
+  return user ? JSON.stringify([user.id, scope]) : scope;
+}
+
 export function fingerprint(value: unknown): string {
   return createHash("sha256").update(JSON.stringify(value)).digest("hex");
 }
@@ -18,7 +24,7 @@ export function fingerprint(value: unknown): string {
 export class KeyedResults {
   readonly #byKey = new Map<string, { request: string; answer: Promise<unknown> }>();
 
-  /** A key counts within its `scope`, the method and path. */
+  /** A key counts within its `scope`, the user, method and path. */
   once(scope: string, key: string, body: unknown, run: () => Promise<unknown>): Promise<unknown> {
     const name = fingerprint([scope, key]);
     const request = fingerprint([body]);

@@ -2,7 +2,7 @@ import { eventSchema, itemSchema, promptPartSchema, snapshotSchema, turnSchema }
 import * as z from "zod";
 import { errorSchema } from "../errors.ts";
 import { doneSchema, summarySchema } from "../schemas.ts";
-import type { Route } from "./route.ts";
+import { accessFor, type Route } from "./route.ts";
 
 /** The version of the HTTP interface, which is not the package's. */
 const API_VERSION = "1";
@@ -38,6 +38,9 @@ export function openApiDocument(routes: Route[], prefix: string): object {
     paths[path][route.method.toLowerCase()] = {
       operationId: name,
       summary,
+      description: route.path.includes(":id")
+        ? `A user needs \`${accessFor(route)}\` access to the session.`
+        : undefined,
       parameters: parametersOf(route),
       requestBody: body && {
         required: !body.safeParse({}).success,
@@ -72,8 +75,13 @@ function parametersOf({ path, query, method, stream }: Route): object[] {
   const fields = (query && z.toJSONSchema(query).properties) ?? {};
   return [
     ...Array.from(path.matchAll(/:(\w+)/g), ([, name]) => ({ name, in: "path", required: true, schema: text })),
-    ...Object.entries(fields).map(([name, schema]) => ({ name, in: "query", schema })),
-    ...(method === "GET" ? [] : [{ name: "Idempotency-Key", in: "header", schema: text }]),
-    ...(stream ? [{ name: "Last-Event-ID", in: "header", schema: text }] : []),
+    ...Object.entries(fields).map(([name, schema]) => ({
+      name,
+      in: "query",
+      schema,
+      ...(name === "metadata" && { style: "deepObject", explode: true }),
+    })),
+    ...(method === "GET" || stream ? [] : [{ name: "Idempotency-Key", in: "header", schema: text }]),
+    ...(stream && method === "GET" ? [{ name: "Last-Event-ID", in: "header", schema: text }] : []),
   ];
 }

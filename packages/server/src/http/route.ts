@@ -1,4 +1,5 @@
 import type * as z from "zod";
+import type { Access, User } from "../access.ts";
 
 type ParamsOf<Path> = Path extends `${string}:${infer Name}/${infer Rest}`
   ? Name | ParamsOf<Rest>
@@ -13,7 +14,8 @@ export interface Call<Path, Query, Body> {
   body: Body;
   /** The `Idempotency-Key` header. */
   key: string | undefined;
-  request: Request;
+  user: User | undefined;
+  request: Pick<Request, "method" | "headers" | "signal">;
 }
 
 /** One operation. The same entry serves it and documents it. */
@@ -22,6 +24,8 @@ export interface Route<Path = string, Query = unknown, Body = unknown, Result = 
   summary: string;
   method: "GET" | "POST" | "PUT" | "DELETE";
   path: Path;
+  /** What a user needs of the session `:id`. The default is `read` for a `GET`, and otherwise `drive`. */
+  access?: Access;
   query?: z.ZodType<Query>;
   body?: z.ZodType<Body>;
   /** The body is plain text, not JSON. */
@@ -36,4 +40,8 @@ export interface Route<Path = string, Query = unknown, Body = unknown, Result = 
 /** Types a handler by its entry's path and schemas. */
 export function route<const Path extends string, Query, Body, Result>(entry: Route<Path, Query, Body, Result>): Route {
   return entry;
+}
+
+export function accessFor({ access, method }: Route): Access {
+  return access ?? (method === "GET" ? "read" : "drive");
 }

@@ -1,45 +1,87 @@
 /** What only the server that runs a session can do with it. */
-import { answerSchema, type Session } from "@turnwise/core";
-import { idFor } from "../http/idempotency.ts";
+import { type AgentSession, answerSchema, TurnwiseError } from "@turnwise/core";
+import type * as z from "zod";
+import { idFor, scopeOf } from "../http/idempotency.ts";
 import { type Route, route } from "../http/route.ts";
-import { type Runner, storedSeq } from "../run/runner.ts";
+import { checkMode } from "../run/launch.ts";
+import { withTimeLimit } from "../run/output-schema.ts";
+import { closedError } from "../run/runner.ts";
+import type { Running } from "../run/running.ts";
 import * as schemas from "../schemas.ts";
+import { type Services, type SessionCall, targetOf } from "./services.ts";
 
-export function commandRoutes(runner: Runner): Route[] {
+type Command = (running: Running) => Promise<void>;
+type Done = Promise<{ seq: number }>;
+
+export function commandRoutes({ settings, runner, slots }: Services): Route[] {
   const result = schemas.doneSchema;
+  const thenSeq = (command: Command) => (running: Running) => command(running).then(() => ({ seq: running.storedSeq }));
 
-  async function command(id: string, run: (session: Session) => Promise<void>): Promise<{ seq: number }> {
-    const { session } = await runner.running(id);
-    await run(session);
-    return { seq: storedSeq(session) };
-  }
+  /** For a command that wakes a sleeping agent. */
+  const waking = (call: SessionCall, command: Command): Done => runner.use(targetOf(call), thenSeq(command));
 
-  function submit(method: "prompt" | "steer", path: `/sessions/:id/${"prompts" | "steer"}`, summary: string): Route {
+  /** For a command about work under way. A sleeping session has none: that is `missing`, or else nothing to do. */
+  const onWork = (call: SessionCall, command: Command, missing?: string): Done =>
+    runner.useIfRunning(targetOf(call), thenSeq(command), async (session) => {
+      if (!session.asleep) throw closedError(session);
+      if (missing) throw new TurnwiseError("not_found", missing);
+      return { seq: session.seq };
+    });
+
+  function submit(
+    method: "prompt" | "steer",
+    path: `/sessions/:id/${"prompts" | "steer"}`,
+    summary: string,
+    schema: z.ZodType<z.infer<typeof schemas.promptSchema>>,
+  ): Route {
     return route({
       name: method,
       summary,
       method: "POST",
       path,
-      body: schemas.promptSchema,
+      body: schema,
       status: 202,
       result: schemas.acceptedSchema,
-      handle: async ({ params, body, key }) => {
-        const promptId = body.id ?? idFor(key, "prompt");
-        return { promptId, seq: await runner.submit(params.id, method, promptId, body.prompt) };
+      handle: async (call) => {
+        const { body, key, user } = call;
+        const id = body.id ?? idFor(key, scopeOf(user, "prompt"));
+        const output = body.output && withTimeLimit(body.output);
+        const submission = { method, id, prompt: body.prompt, output, mayResend: body.id !== undefined };
+        return { promptId: id, seq: await runner.submit(targetOf(call), submission) };
       },
     });
   }
 
+  /** An agent lists all that is in its home folder. Where users share one, only a user's own sessions are theirs. */
+  async function agentSessions({ session, agent }: Running, { user }: SessionCall): Promise<AgentSession[]> {
+    const all = await session.listAgentSessions();
+    const { info } = session.state;
+    if (!user || (agent.homePerUser && info.user === user.id)) return all;
+    const own = new Set([info.resumeToken]);
+    let cursor: string | undefined;
+    do {
+      const page = await settings.store.list({ user: user.id, agent: info.agent, limit: 1000, cursor });
+      for (const { agentSessionId } of page.sessions) own.add(agentSessionId);
+      cursor = page.next;
+    } while (cursor !== undefined);
+    return all.filter(({ resumeToken }) => own.has(resumeToken));
+  }
+
   return [
-    submit("prompt", "/sessions/:id/prompts", "Queue a prompt"),
-    submit("steer", "/sessions/:id/steer", "Add a prompt to the running turn"),
+    submit("prompt", "/sessions/:id/prompts", "Queue a prompt, or send an unsent one again", schemas.promptSchema),
+    submit("steer", "/sessions/:id/steer", "Add a prompt to the running turn", schemas.steerSchema),
     route({
       name: "withdraw",
-      summary: "Take a prompt out of the queue",
+      summary: "Take a prompt out of the queue, or drop an unsent one, for which no agent need run",
       method: "DELETE",
       path: "/sessions/:id/prompts/:promptId",
       result,
-      handle: ({ params }) => command(params.id, (session) => session.withdraw(params.promptId)),
+      handle: (call) =>
+        runner.useIfRunning(
+          targetOf(call),
+          thenSeq(({ session }) => session.withdraw(call.params.promptId)),
+          async ({ id }) => ({ seq: await runner.update(id, { withdraw: call.params.promptId }) }),
+        ),
     }),
     route({
       name: "abortPrompt",
@@ -47,28 +89,32 @@ export function commandRoutes(runner: Runner): Route[] {
       method: "POST",
       path: "/sessions/:id/prompts/:promptId/abort",
       result,
-      handle: async ({ params }) => {
-        const { session, prompts } = await runner.running(params.id);
-        prompts.abort(params.promptId);
-        return { seq: storedSeq(session) };
-      },
+      handle: (call) => onWork(call, ({ prompts }) => prompts.abort(call.params.promptId)),
     }),
     route({
       name: "interrupt",
       summary: "Stop the running turn, and wait for its end",
       method: "POST",
       path: "/sessions/:id/interrupt",
+      body: schemas.interruptSchema,
       result,
-      handle: ({ params }) => command(params.id, (session) => session.interrupt()),
+      handle: (call) => onWork(call, ({ session }) => session.interrupt(call.body)),
     }),
     route({
       name: "answer",
-      summary: "Settle an approval or a question",
+      summary: "Settle an approval or a question. With `authenticate`, `user` is always whoever asks",
       method: "POST",
       path: "/sessions/:id/requests/:requestId/answer",
       body: answerSchema,
       result,
-      handle: ({ params, body }) => command(params.id, (session) => session.answer(params.requestId, body)),
+      handle: (call) => {
+        const answer = { ...call.body, ...(call.user && { user: call.user.id }) };
+        return onWork(
+          call,
+          ({ session }) => session.answer(call.params.requestId, answer),
+          "That request has been settled.",
+        );
+      },
     }),
     route({
       name: "setOption",
@@ -77,7 +123,11 @@ export function commandRoutes(runner: Runner): Route[] {
       path: "/sessions/:id/options/:optionId",
       body: schemas.optionSchema,
       result,
-      handle: async ({ params, body }) => ({ seq: await runner.setOption(params.id, params.optionId, body.value) }),
+      handle: (call) =>
+        waking(call, async ({ session, agent }) => {
+          if (call.params.optionId === "mode") checkMode(agent, call.body.value);
+          await session.setOption(call.params.optionId, call.body.value);
+        }),
     }),
     route({
       name: "stop",
@@ -85,7 +135,7 @@ export function commandRoutes(runner: Runner): Route[] {
       method: "POST",
       path: "/sessions/:id/items/:itemId/stop",
       result,
-      handle: ({ params }) => command(params.id, (session) => session.stop(params.itemId)),
+      handle: (call) => onWork(call, ({ session }) => session.stop(call.params.itemId), "That work has ended."),
     }),
     route({
       name: "compact",
@@ -94,7 +144,7 @@ export function commandRoutes(runner: Runner): Route[] {
       path: "/sessions/:id/compact",
       body: schemas.compactSchema,
       result,
-      handle: ({ params, body }) => command(params.id, (session) => session.compact(body.instructions)),
+      handle: (call) => waking(call, ({ session }) => session.compact(call.body.instructions)),
     }),
     route({
       name: "rewind",
@@ -102,15 +152,31 @@ export function commandRoutes(runner: Runner): Route[] {
       method: "POST",
       path: "/sessions/:id/turns/:turnId/rewind",
       result,
-      handle: ({ params }) => command(params.id, (session) => session.rewind(params.turnId)),
+      handle: (call) => waking(call, ({ session }) => session.rewind(call.params.turnId)),
+    }),
+    route({
+      name: "sleep",
+      summary: "End an idle agent until the next prompt",
+      method: "POST",
+      path: "/sessions/:id/sleep",
+      result,
+      handle: (call) =>
+        onWork(call, async ({ session }) => {
+          if (!session.sleep) throw new TurnwiseError("unsupported", "This session can't sleep.");
+          await session.sleep();
+          await slots.find(session.id);
+        }),
     }),
     route({
       name: "listAgentSessions",
       summary: "The conversations that the agent itself has kept",
       method: "GET",
       path: "/sessions/:id/agent-sessions",
+      access: "own",
       result: schemas.agentSessionsSchema,
-      handle: async ({ params }) => ({ sessions: await (await runner.running(params.id)).session.listAgentSessions() }),
+      handle: async (call) => ({
+        sessions: await runner.use(targetOf(call), (running) => agentSessions(running, call)),
+      }),
     }),
   ];
 }

@@ -1,7 +1,17 @@
-import { type Prompt, type PromptPart, type Session, TurnwiseError } from "@turnwise/core";
+import { type Prompt, type PromptPart, type Schema, type Session, TurnwiseError } from "@turnwise/core";
 import type { Store } from "@turnwise/core/store";
 import { quote } from "../errors.ts";
 import { fingerprint } from "../http/idempotency.ts";
+
+/** A prompt or steer as a request gave it. */
+export interface Submission {
+  method: "prompt" | "steer";
+  id: string;
+  prompt: Prompt;
+  output?: Schema;
+  /** The request named the id, so it sends an unsent prompt again. One with only a key is a retry, and doesn't. */
+  mayResend: boolean;
+}
 
 interface Pending {
   content: string;
@@ -9,11 +19,16 @@ interface Pending {
   controller: AbortController;
 }
 
-/** Whether the log already has this prompt. Another under the same id is a `conflict`. */
-export async function isStored(store: Store, sessionId: string, id: string, prompt: Prompt): Promise<boolean> {
+/** Whether the request repeats one that the log already has. Another prompt under the same id is a `conflict`. */
+export async function isRepeat(
+  store: Store,
+  sessionId: string,
+  { id, prompt, mayResend }: Submission,
+): Promise<boolean> {
   const stored = await store.prompt(sessionId, id);
-  if (stored && contentOf(stored.parts) !== contentOf(prompt)) throw taken(id);
-  return stored !== undefined;
+  if (!stored || (stored.unsent && mayResend)) return false;
+  if (contentOf(stored.parts) !== contentOf(prompt)) throw taken(id);
+  return true;
 }
 
 /** The prompts of one running session, each of which runs once however often it is sent. */
@@ -26,7 +41,8 @@ export class Prompts {
   ) {}
 
   /** Resolves once the prompt is in the log. Its outcome is told by events. */
-  async submit(method: "prompt" | "steer", id: string, prompt: Prompt): Promise<void> {
+  async submit(submission: Submission): Promise<void> {
+    const { method, id, prompt, output } = submission;
     const content = contentOf(prompt);
     const earlier = this.#pending.get(id);
     if (earlier && earlier.content !== content) throw taken(id);
@@ -40,8 +56,8 @@ export class Prompts {
         resolve();
       });
       const run = async (): Promise<void> => {
-        if (await isStored(this.store, this.session.id, id, prompt)) return;
-        await this.session[method](prompt, { id, signal: controller.signal });
+        if (await isRepeat(this.store, this.session.id, submission)) return;
+        await this.session[method](prompt, { id, output, signal: controller.signal });
       };
       void run()
         .finally(() => {
@@ -54,8 +70,15 @@ export class Prompts {
     return queued;
   }
 
-  abort(id: string): void {
-    this.#pending.get(id)?.controller.abort();
+  /** Withdraws the prompt or interrupts its turn. One that an earlier server sent to a keeper is found in the store. */
+  async abort(id: string): Promise<void> {
+    const pending = this.#pending.get(id);
+    if (pending) return pending.controller.abort();
+    const stored = await this.store.prompt(this.session.id, id);
+    if (!stored || stored.error) return;
+    const { turnId } = stored;
+    if (turnId === undefined) await this.session.withdraw(id);
+    else if (this.session.state.turn(turnId)?.status === "running") await this.session.interrupt({ turnId });
   }
 }
 

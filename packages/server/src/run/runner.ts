@@ -1,219 +1,196 @@
-import { setMaxListeners } from "node:events";
-import { type Failure, type Prompt, type Session, type SessionEvent, TurnwiseError } from "@turnwise/core";
-import { openSession, type SessionOptions } from "@turnwise/core/node";
+import { TurnwiseError } from "@turnwise/core";
+import type { SessionOptions } from "@turnwise/core/node";
+import type { SessionChanges } from "@turnwise/core/store";
+import { runsAs, type User } from "../access.ts";
 import type { Catalog } from "../catalog.ts";
 import { notOwner, quote, shuttingDown } from "../errors.ts";
-import type { ServerAgent, Settings } from "../options.ts";
+import type { Settings } from "../options.ts";
 import type { Choices, SessionSummary } from "../schemas.ts";
-import type { Feeds } from "../streams/feeds.ts";
-import { agentNamed, checkMode, optionsFor, withName } from "./launch.ts";
-import { isStored, Prompts } from "./prompts.ts";
+import { agentNamed, findAgent, type Launch, optionsFor } from "./launch.ts";
+import { isRepeat, type Submission } from "./prompts.ts";
+import type { Running } from "./running.ts";
+import type { Slots } from "./slots.ts";
 
-export interface Running {
-  session: Session;
-  agent: ServerAgent;
-  prompts: Prompts;
+/** A session, and who asks for something of it. */
+export interface Target {
+  id: string;
+  user: User | undefined;
 }
 
-/** One place among the server's open sessions, held from before the agent starts until it is gone. */
-interface Slot {
-  started: Promise<void>;
-  running?: Running;
-  released?: Promise<void>;
-}
+/** What a request may say of a session that it starts or continues. */
+type Start = Choices & Pick<Launch, "cwd" | "metadata"> & { agent?: string };
 
-type Launch = Choices & { agent: string; cwd?: string };
-
-/** The sessions whose agents this server runs. */
+/** Starts, wakes and stops sessions, and finds the running one that a command is for. */
 export class Runner {
-  readonly #slots = new Map<string, Slot>();
-  /** Sessions that stopped here because their store failed, until it has stored their end. */
-  readonly #unsaved = new Map<string, Failure>();
-  readonly #shutdown = new AbortController();
+  /** Resolves when the sessions that keepers were running at the start have been found. */
+  readonly #attached: Promise<void>;
 
   constructor(
     private readonly settings: Settings,
     private readonly catalog: Catalog,
-    private readonly feeds: Pick<Feeds, "publish" | "end">,
+    private readonly slots: Slots,
   ) {
-    setMaxListeners(0, this.#shutdown.signal);
+    this.#attached = this.#attachAll().catch(settings.onError);
   }
 
-  /** The last event of a session that runs here. */
-  seqOf(id: string): number | undefined {
-    const state = this.#slots.get(id)?.running?.session.state;
-    return state?.status === "open" ? state.seq : undefined;
-  }
-
-  /** Throws the store's failure while the store still shows as running a session that this failure stopped. */
-  checkSaved(summary: SessionSummary): SessionSummary {
-    const failure = this.#unsaved.get(summary.id);
-    if (failure && summary.status === "open" && summary.owner === undefined)
-      throw new TurnwiseError(failure.code, failure.message);
-    this.#unsaved.delete(summary.id);
-    return summary;
-  }
-
-  /** An `id` that is already stored came from a retry's key, and gives that session, started again if it failed. */
-  async create(id: string, launch: Launch): Promise<SessionSummary> {
+  /**
+   * An `id` that is already stored came from a retry's key, and gives that session, started again if it failed. Says
+   * whether the session is new.
+   */
+  async create(target: Target, start: Start & { agent: string }): Promise<boolean> {
+    const { id, user } = target;
+    const { agent: name, cwd, metadata } = start;
+    await this.#attached;
+    await this.slots.find(id);
     const earlier = await this.settings.store.get(id);
-    if (!earlier) await this.#start(id, launch, { id });
-    else if (earlier.agent !== launch.agent) {
+    if (!earlier) {
+      const launch = { name, agent: agentNamed(this.settings, name), user, choices: start, cwd, metadata };
+      await this.#start(id, launch, { id, user: user?.id });
+    } else if (earlier.agent !== name) {
       throw new TurnwiseError("conflict", "This Idempotency-Key was already used with another agent.");
-    } else if (earlier.error) await this.resume(id, launch);
-    return this.catalog.get(id);
+    } else if (earlier.error) await this.resume(target, start);
+    return !earlier;
   }
 
   /** Does nothing if the session already runs here. */
-  async resume(id: string, choices: Choices): Promise<SessionSummary> {
-    if (await this.#findRunning(id)) return this.catalog.get(id);
-    const { agent, cwd } = await this.#requireUnowned(id);
+  async resume(target: Target, choices: Choices): Promise<void> {
+    const { id, user } = target;
+    if (await this.find(target)) return;
+    const summary = await this.requireUnowned(id);
     try {
-      await this.#start(id, { ...choices, agent, cwd }, { reopen: id });
+      await this.#start(id, await this.#continuing(summary, runsAs(summary, user), choices, false), { reopen: id });
     } catch (error) {
       // Another server may have won the race.
-      if (error instanceof TurnwiseError && error.code === "conflict") await this.#requireUnowned(id);
+      if (error instanceof TurnwiseError && error.code === "conflict") await this.requireUnowned(id);
       throw error;
     }
-    return this.catalog.get(id);
   }
 
-  async fork(original: string, id: string, choices: Choices): Promise<SessionSummary> {
-    const { agent, cwd } = writable(await this.catalog.get(original));
+  /** With an `agent`, the copy is handed over to it, and belongs to whoever asks. */
+  async fork({ id: original, user }: Target, id: string, start: Start): Promise<void> {
+    await this.#attached;
+    const summary = writable(await this.catalog.get(original));
     const earlier = await this.settings.store.get(id);
-    if (!earlier) await this.#start(id, { ...choices, agent, cwd }, { id, reopen: original, fork: true });
-    else if (earlier.error) await this.resume(id, choices);
-    return this.catalog.get(id);
+    if (earlier) return earlier.error ? this.resume({ id, user }, start) : undefined;
+    const handOver = start.agent !== undefined;
+    const launch = await this.#continuing(summary, handOver ? user : runsAs(summary, user), start, handOver);
+    await this.#start(id, launch, { id, reopen: original, fork: true, handOver, user: launch.user?.id });
   }
 
-  /** The session as it runs here, or else the reason why it doesn't. */
-  async running(id: string): Promise<Running> {
-    const running = await this.#findRunning(id);
-    if (running) return running;
-    const { error } = await this.#requireUnowned(id);
-    const why = error ? ` ${error.message}` : "";
-    throw new TurnwiseError("session_closed", `Session ${quote(id)} is closed. Resume it first.${why}`);
+  /** All that can be refused is checked before the present agent is ended. */
+  async handOver(target: Target, start: Start & { agent: string }): Promise<void> {
+    const { id, user } = target;
+    const summary = writable(await this.catalog.get(id));
+    const launch = await this.#continuing(summary, runsAs(summary, user), start, true);
+    const options = await optionsFor(this.settings, launch);
+    const running = await this.find(target);
+    if (running && !running.session.state.idle) {
+      throw new TurnwiseError("conflict", "The agent is still working. Stop it, or wait, and then hand over.");
+    }
+    await this.slots.release(id);
+    await this.requireUnowned(id);
+    if (this.slots.has(id)) throw new TurnwiseError("conflict", "The session was resumed meanwhile. Try again.");
+    try {
+      await this.slots.start(id, launch, { ...options, reopen: id, handOver: true });
+    } catch (error) {
+      // A hand-over that fails leaves the session as it was, which was running.
+      if (running) await this.resume(target, {}).catch(() => {});
+      throw error;
+    }
+  }
+
+  /** The session, if it runs here or in one of this server's keepers. */
+  async find({ id, user }: Target): Promise<Running | undefined> {
+    await this.#attached;
+    const running = await this.slots.find(id);
+    if (running || !this.settings.keeper) return running;
+    await this.#attach(id, user);
+    return this.slots.find(id);
+  }
+
+  /** Runs a command that needs the agent, which is woken if it sleeps. */
+  async use<Value>(target: Target, command: (running: Running) => Promise<Value>): Promise<Value> {
+    let running = await this.find(target);
+    if (!running && (await this.requireUnowned(target.id)).asleep) await this.resume(target, {});
+    running ??= await this.slots.find(target.id);
+    if (running) return running.use(command);
+    throw closedError(await this.catalog.get(target.id));
+  }
+
+  /** Runs `command` if the agent runs, and `otherwise` if no process runs it. */
+  async useIfRunning<Value>(
+    target: Target,
+    command: (running: Running) => Promise<Value>,
+    otherwise: (summary: SessionSummary) => Promise<Value>,
+  ): Promise<Value> {
+    const running = await this.find(target);
+    if (running) return running.use(command);
+    const summary = await this.requireUnowned(target.id);
+    return this.slots.has(target.id) ? this.useIfRunning(target, command, otherwise) : otherwise(summary);
   }
 
   /** Gives a `seq` that the prompt's `prompt.queued` is not after. */
-  async submit(id: string, method: "prompt" | "steer", promptId: string, prompt: Prompt): Promise<number> {
-    const here = await this.#findRunning(id);
-    if (!here) {
+  async submit(target: Target, submission: Submission): Promise<number> {
+    const { id } = target;
+    if (!(await this.find(target))) {
       // A retry may reach any server, and may come after the one that took the prompt has died.
       writable(await this.catalog.get(id));
-      if (await isStored(this.settings.store, id, promptId, prompt)) return (await this.catalog.get(id)).seq;
+      if (await isRepeat(this.settings.store, id, submission)) return (await this.catalog.get(id)).seq;
     }
-    const { session, prompts } = here ?? (await this.running(id));
-    await prompts.submit(method, promptId, prompt);
-    return storedSeq(session);
+    return this.use(target, async (running) => {
+      await running.prompts.submit(submission);
+      return running.storedSeq;
+    });
   }
 
-  async setOption(id: string, optionId: string, value: string | boolean): Promise<number> {
-    const { session, agent } = await this.running(id);
-    if (optionId === "mode") checkMode(agent, value);
-    await session.setOption(optionId, value);
-    return storedSeq(session);
+  /** Changes a session that no process runs, and gives its last event. */
+  async update(id: string, changes: SessionChanges): Promise<number> {
+    const { store } = this.settings;
+    if (!store.update) throw new TurnwiseError("unsupported", "This session is closed. Resume it first.");
+    return (await store.update(id, changes)).seq;
   }
 
   /** Resolves when no process runs the session. */
-  async stop(id: string): Promise<void> {
-    if (await this.#findRunning(id)) return this.#release(id);
-    const { owner } = await this.catalog.get(id);
-    if (owner !== undefined) throw notOwner(id, owner);
+  async stop(target: Target): Promise<void> {
+    if (await this.find(target)) return this.slots.release(target.id);
+    const { owner } = await this.catalog.get(target.id);
+    if (owner !== undefined) throw notOwner(target.id, owner);
   }
 
-  async close(): Promise<void> {
-    this.#shutdown.abort();
-    await Promise.all(Array.from(this.#slots.keys(), (id) => this.#release(id)));
-  }
-
-  /** Waits out a start or an end that is under way. */
-  async #findRunning(id: string): Promise<Running | undefined> {
-    const slot = this.#slots.get(id);
-    await slot?.started.catch(() => {});
-    if (slot?.running?.session.state.status === "open" && !slot.released) return slot.running;
-    if (slot && this.#slots.get(id) === slot) await this.#release(id);
-    return undefined;
-  }
-
-  async #requireUnowned(id: string): Promise<SessionSummary> {
-    if (this.#shutdown.signal.aborted) throw shuttingDown();
-    const summary = this.checkSaved(writable(await this.catalog.get(id)));
-    if (summary.owner !== undefined && !this.#slots.has(id)) throw notOwner(id, summary.owner);
+  async requireUnowned(id: string): Promise<SessionSummary> {
+    if (this.slots.closed) throw shuttingDown();
+    const summary = this.slots.checkSaved(writable(await this.catalog.get(id)));
+    if (summary.owner !== undefined && !this.slots.has(id)) throw notOwner(id, summary.owner);
     return summary;
   }
 
-  async #start(id: string, launch: Launch, from: Pick<SessionOptions, "id" | "reopen" | "fork">): Promise<void> {
-    const { store, limits } = this.settings;
-    const agent = agentNamed(this.settings, launch.agent);
-    const options = await optionsFor(this.settings, agent, launch);
-
-    // Nothing is awaited between these checks and taking the slot.
-    if (this.#shutdown.signal.aborted) throw shuttingDown();
-    const same = this.#slots.get(id);
-    if (same) return same.started;
-    if (this.#slots.size >= limits.openSessions) {
-      throw new TurnwiseError(
-        "limit_exceeded",
-        `This server already runs ${limits.openSessions} sessions. Close one first.`,
-      );
-    }
-    const onEvent = (event: SessionEvent): unknown => {
-      const failure = event.type === "session.closed" ? storeFailure(event.error) : undefined;
-      if (failure) {
-        // These closing events are not in the log, whose own will take their numbers.
-        this.#unsaved.set(id, failure);
-        this.feeds.end(id, { flush: false });
-        this.settings.onError(new TurnwiseError(failure.code, failure.message));
-      } else this.feeds.publish(id, event);
-      if (event.type === "session.closed") void this.#release(id);
-      return options.onEvent?.(event);
-    };
-    const { signal } = this.#shutdown;
-    const slot: Slot = {
-      started: openSession(withName(agent.adapter, launch.agent), {
-        ...options,
-        ...from,
-        store,
-        signal,
-        onEvent,
-      }).then(
-        (session) => {
-          slot.running = { session, agent, prompts: new Prompts(session, store) };
-        },
-        (error) => {
-          this.#slots.delete(id);
-          throw signal.aborted ? shuttingDown() : error;
-        },
-      ),
-    };
-    this.#slots.set(id, slot);
-    return slot.started;
+  async #start(id: string, launch: Launch, from: SessionOptions): Promise<void> {
+    await this.slots.start(id, launch, { ...(await optionsFor(this.settings, launch)), ...from });
   }
 
-  async #release(id: string): Promise<void> {
-    const slot = this.#slots.get(id);
-    if (!slot) return;
-    slot.released ??= slot.started.then(
-      async () => {
-        await slot.running?.session.close().catch(this.settings.onError);
-        this.#slots.delete(id);
-      },
-      () => {},
-    );
-    return slot.released;
+  async #continuing(summary: SessionSummary, user: User | undefined, start: Start, handOver: boolean): Promise<Launch> {
+    const name = (handOver && start.agent) || summary.agent;
+    const agent = (handOver ? undefined : findAgent(this.settings, summary)) ?? agentNamed(this.settings, name);
+    const { info } = (await this.settings.store.page(summary.id, { limit: 1 })).snapshot;
+    const cwd = (handOver && start.cwd) || summary.cwd;
+    return { name, agent, user, choices: start, cwd, metadata: start.metadata, stored: info };
+  }
+
+  async #attach(id: string, asker: User | undefined): Promise<void> {
+    const summary = await this.catalog.find(id);
+    if (summary?.owner !== undefined && summary.status === "open")
+      await this.slots.attach(summary, runsAs(summary, asker));
+  }
+
+  async #attachAll(): Promise<void> {
+    const { keeper, onError } = this.settings;
+    const report = (error: unknown): unknown => this.slots.closed || onError(error);
+    await Promise.all(((await keeper?.list()) ?? []).map(({ id }) => this.#attach(id, undefined).catch(report)));
   }
 }
 
-/** The last event of a session, for a client to wait for. */
-export function storedSeq({ state }: Session): number {
-  const failure = storeFailure(state.error);
-  if (failure) throw new TurnwiseError(failure.code, failure.message);
-  return state.seq;
-}
-
-function storeFailure(error: Failure | undefined): Failure | undefined {
-  return error?.code === "store_error" || error?.code === "owner_lost" ? error : undefined;
+export function closedError({ error }: SessionSummary): TurnwiseError {
+  return new TurnwiseError("session_closed", `This session is closed. Resume it first. ${error?.message ?? ""}`.trim());
 }
 
 function writable(summary: SessionSummary): SessionSummary {

@@ -1,22 +1,20 @@
 /** Fans each session's events out to its readers. */
-import { setTimeout as sleep } from "node:timers/promises";
-import { type SessionEvent, TurnwiseError } from "@turnwise/core";
+import { type SessionEvent, type SessionState, TurnwiseError } from "@turnwise/core";
 import type { Catalog } from "../catalog.ts";
-import { quote, shuttingDown } from "../errors.ts";
+import { quote } from "../errors.ts";
 import type { Settings } from "../options.ts";
 import type { SessionSummary } from "../schemas.ts";
-import { chunkOf, EventStream, frameOf, type Source } from "./stream.ts";
+import type { Channel, Outlet } from "./connection.ts";
+import { chunkOf, EventStream, frameOf, type Pace, type Source } from "./stream.ts";
 
-const HEARTBEAT_MS = 15_000;
-/** How soon a feed turns to the store once its session has stopped running here. */
-const RECHECK_MS = 500;
 /** Above what one commit holds. It bounds a chunk when another process has written far ahead. In UTF-16 units. */
 const CHUNK_LENGTH = 4 * 1024 * 1024;
 
 /** One session that has readers. Events may reach it twice or not at all: its streams fill any gap from the store. */
 class Feed implements Source {
   readonly streams = new Set<EventStream>();
-  readonly stopped = new AbortController();
+  /** Set while the events are read from the store. */
+  following: AbortController | undefined;
   #frames = "";
   #last = 0;
   #first = 0;
@@ -63,53 +61,41 @@ class Feed implements Source {
 
 export class Feeds {
   readonly #byId = new Map<string, Feed>();
-  #streams = 0;
-  #closed = false;
+  /** The sessions that run in this process, whose events come through `publish`. */
+  readonly #local = new Map<string, SessionState>();
 
   constructor(
     private readonly settings: Settings,
     private readonly catalog: Catalog,
-    /** The last event of a session that this server runs. */
-    private readonly localSeq: (id: string) => number | undefined,
   ) {}
 
-  /** Takes an event of a session that this server runs, which saves reading it back from the store. */
+  /** A session has begun to run in this process, or with no state, has stopped. */
+  runsHere(id: string, state: SessionState | undefined): void {
+    if (state) this.#local.set(id, state);
+    else this.#local.delete(id);
+    const feed = this.#byId.get(id);
+    if (feed) this.#chooseSource(id, feed);
+  }
+
+  /** Takes an event of a session that runs here, which saves reading it back from the store. */
   publish(id: string, event: SessionEvent): void {
     this.#byId.get(id)?.publish(event);
   }
 
-  open(session: SessionSummary, cursor: string | undefined, request: Pick<Request, "method" | "signal">): Response {
+  /** Sends a session's events after `after` to `outlet`. */
+  open(session: SessionSummary, after: number, outlet: Outlet, whenBehind: Pace["whenBehind"]): Channel {
     const { limits, onError } = this.settings;
-    const after = cursor === undefined ? 0 : seqOf(cursor, session);
-    const headers = {
-      "Content-Type": "text/event-stream",
-      "Cache-Control": "no-store, no-transform",
-      "X-Accel-Buffering": "no",
-    };
-    if (this.#closed) throw shuttingDown();
-    if (request.method === "HEAD" || request.signal.aborted) return new Response(null, { headers });
-    if (this.#streams >= limits.streams) {
-      throw new TurnwiseError("limit_exceeded", `This server already serves ${limits.streams} event streams.`);
-    }
-
     const feed = this.#feedOf(session);
-    const stream = new EventStream(feed, after, limits.lagBytes, (error) => {
-      clearInterval(heartbeat);
-      request.signal.removeEventListener("abort", end);
-      this.#streams--;
+    const stream = new EventStream(feed, after, outlet, { lagBytes: limits.lagBytes, whenBehind }, (error) => {
       feed.streams.delete(stream);
       if (feed.streams.size === 0) {
         this.#byId.delete(session.id);
-        feed.stopped.abort();
+        feed.following?.abort();
       }
       if (error !== undefined && !isGone(error)) onError(error);
     });
-    const heartbeat = setInterval(() => stream.heartbeat(), HEARTBEAT_MS).unref();
-    const end = (): void => stream.end();
-    request.signal.addEventListener("abort", end);
     feed.streams.add(stream);
-    this.#streams++;
-    return new Response(stream.body, { headers });
+    return stream;
   }
 
   /** Ends a session's streams. Without `flush`, the events of this tick are not sent. */
@@ -117,9 +103,9 @@ export class Feeds {
     this.#byId.get(id)?.end(flush);
   }
 
-  close(): void {
-    this.#closed = true;
-    for (const feed of this.#byId.values()) feed.end();
+  /** Offers the readers the events of this tick. */
+  flush(): void {
+    for (const feed of this.#byId.values()) feed.flush();
   }
 
   #feedOf({ id, logId, seq, readOnly }: SessionSummary): Feed {
@@ -132,32 +118,27 @@ export class Feeds {
     const reader = this.catalog.readerOf(id);
     const feed = new Feed(logId, seq, (after) => reader.events(id, { after }));
     this.#byId.set(id, feed);
-    if (!readOnly) void this.#follow(id, feed);
+    if (!readOnly) this.#chooseSource(id, feed);
     return feed;
   }
 
+  #chooseSource(id: string, feed: Feed): void {
+    const state = this.#local.get(id);
+    feed.following?.abort();
+    feed.following = state ? undefined : new AbortController();
+    if (state) feed.advance(state.seq);
+    if (feed.following) void this.#follow(id, feed, feed.following.signal);
+  }
+
   /** Keeps a feed up to date while its session runs elsewhere or nowhere. */
-  async #follow(id: string, feed: Feed): Promise<void> {
+  async #follow(id: string, feed: Feed, signal: AbortSignal): Promise<void> {
     const { store, onError } = this.settings;
-    const { signal } = feed.stopped;
     try {
-      while (!signal.aborted) {
-        const local = this.localSeq(id);
-        if (local !== undefined) {
-          feed.advance(local);
-          await sleep(RECHECK_MS, undefined, { signal, ref: false });
-          continue;
-        }
-        for await (const event of store.follow(id, { after: feed.head, signal, forever: true })) {
-          feed.publish(event);
-          if (this.localSeq(id) !== undefined) break;
-        }
-        if (this.localSeq(id) === undefined) break;
-      }
+      for await (const event of store.follow(id, { after: feed.head, signal, forever: true })) feed.publish(event);
     } catch (error) {
       if (!signal.aborted && !isGone(error)) onError(error);
     }
-    feed.end();
+    if (!signal.aborted) feed.end();
   }
 }
 
@@ -165,7 +146,9 @@ function isGone(error: unknown): boolean {
   return error instanceof TurnwiseError && error.code === "not_found";
 }
 
-function seqOf(cursor: string, session: SessionSummary): number {
+/** The event that a cursor names, or 0 for none. */
+export function seqOf(cursor: string | undefined, session: SessionSummary): number {
+  if (cursor === undefined) return 0;
   const [, logId, seq] = /^(.+):(\d{1,15})$/.exec(cursor) ?? [];
   if (logId === undefined) {
     throw new TurnwiseError("invalid_argument", `${quote(cursor)} is not an event's id, which is <logId>:<seq>.`);

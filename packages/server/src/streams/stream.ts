@@ -1,12 +1,12 @@
-/** One reader's stream of server-sent events. */
+/** One session's events, for one reader. */
 import { setImmediate } from "node:timers/promises";
 import type { SessionEvent } from "@turnwise/core";
+import type { Channel, Outlet } from "./connection.ts";
 
 /** How much of the log one read of a reader that catches up takes, in UTF-16 units. */
 const CATCH_UP_LENGTH = 256 * 1024;
 
 const encoder = new TextEncoder();
-const HEARTBEAT = encoder.encode(":\n\n");
 
 /** Consecutive events, encoded once for all their readers. */
 export interface Chunk {
@@ -23,6 +23,13 @@ export interface Source {
   read(after: number): AsyncIterable<SessionEvent>;
 }
 
+/** What happens once more than `lagBytes` wait for a reader that was up to date. */
+export interface Pace {
+  lagBytes: number;
+  /** A connection that carries other channels too is not ended for the sake of one. */
+  whenBehind: "end" | "read the store";
+}
+
 export function frameOf(logId: string, event: SessionEvent): string {
   return `id: ${logId}:${event.seq}\ndata: ${JSON.stringify(event)}\n\n`;
 }
@@ -35,9 +42,7 @@ export function chunkOf(frames: string, first: number, last: number): Chunk {
  * Hands over nothing until the reader asks. What it has not been offered comes from the store at its own pace, and
  * what it has been offered waits in a queue of at most `lagBytes`.
  */
-export class EventStream {
-  readonly body: ReadableStream<Uint8Array>;
-  #controller!: ReadableStreamDefaultController<Uint8Array>;
+export class EventStream implements Channel {
   #queue: Chunk[] = [];
   #queuedBytes = 0;
   /** The reader has asked, and there was nothing to give. */
@@ -54,26 +59,14 @@ export class EventStream {
     private readonly source: Source,
     /** The last event handed over. */
     private seq: number,
-    private readonly lagBytes: number,
+    private readonly outlet: Outlet,
+    private readonly pace: Pace,
     private readonly onEnd: (error?: unknown) => void,
-  ) {
-    this.body = new ReadableStream<Uint8Array>(
-      {
-        start: (controller) => {
-          this.#controller = controller;
-          // Some servers and proxies hold the headers back until the first byte.
-          controller.enqueue(HEARTBEAT);
-        },
-        pull: () => this.#serve(),
-        cancel: () => this.#release(),
-      },
-      { highWaterMark: 0 },
-    );
-  }
+  ) {}
 
   offer(chunk: Chunk): void {
-    if (this.#queuedBytes > this.lagBytes) {
-      if (this.#caughtUp) {
+    if (this.#queuedBytes > this.pace.lagBytes) {
+      if (this.#caughtUp && this.pace.whenBehind === "end") {
         this.end();
         return;
       }
@@ -87,22 +80,18 @@ export class EventStream {
 
   /** The source's head has moved. */
   wake(): void {
-    if (this.#waiting) this.#serve();
-  }
-
-  heartbeat(): void {
-    if (this.#waiting) this.#send(HEARTBEAT, this.seq);
+    if (this.#waiting) this.pull();
   }
 
   /** Ends on an event's boundary, so the reader can come back with its last id. */
   end(error?: unknown): void {
     if (this.#ended) return;
-    this.#controller.close();
-    this.#release(error);
+    this.stop(error);
+    this.outlet.end();
   }
 
-  #serve(): void {
-    if (this.#reading) return;
+  pull(): void {
+    if (this.#reading || this.#ended) return;
     this.#waiting = false;
     while (this.#queue[0] && this.#queue[0].last <= this.seq) this.#take(1);
     const next = this.#queue[0];
@@ -155,10 +144,10 @@ export class EventStream {
   #send(bytes: Uint8Array, seq: number): void {
     this.seq = seq;
     this.#waiting = false;
-    this.#controller.enqueue(bytes);
+    this.outlet.send(bytes);
   }
 
-  #release(error?: unknown): void {
+  stop(error?: unknown): void {
     if (this.#ended) return;
     this.#ended = true;
     this.#waiting = false;
