@@ -1,3 +1,17 @@
-export { type Client, type CreateOptions, createClient, type ListOptions } from "./client.ts";
+export { type Client, type CreateOptions, createClient, type ForkOptions } from "./client.ts";
 export type { ClientOptions } from "./transport.ts";
-export type { Connection, RemoteSession, ServerConfig, SessionSummary, StartOptions } from "./types.ts";
+export type {
+  AgentProbe,
+  Connection,
+  FileDiff,
+  HandOverOptions,
+  ListOptions,
+  ListView,
+  LiveList,
+  LiveListOptions,
+  RemoteSession,
+  ServerConfig,
+  SessionSummary,
+  StartOptions,
+  Undo,
+} from "./types.ts";

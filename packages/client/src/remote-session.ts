@@ -1,7 +1,9 @@
 import {
   type AgentSession,
   type Answer,
+  compileSchema,
   type Failure,
+  type InterruptOptions,
   type Listener,
   type Prompt,
   type PromptOptions,
@@ -10,20 +12,35 @@ import {
   type Snapshot,
   type Turn,
   TurnwiseError,
+  type TypedTurn,
 } from "@turnwise/core";
-import { follow } from "./follow.ts";
+import { iterateEvents } from "./event-iterator.ts";
 import { History } from "./history.ts";
+import { follow } from "./streams/follow.ts";
+import type { Carrier } from "./streams/subscription.ts";
 import { path, type RequestOptions, randomId, type Transport } from "./transport.ts";
-import type { Connection, Page, RemoteSession, StartOptions } from "./types.ts";
+import { withCheckedOutput } from "./typed-answer.ts";
+import {
+  type Connection,
+  type FileDiff,
+  type HandOverOptions,
+  isSameConnection,
+  type Page,
+  type RemoteSession,
+  type StartOptions,
+  type Undo,
+} from "./types.ts";
+import { Watchers } from "./watchers.ts";
 
 export class HttpSession implements RemoteSession {
   readonly id: string;
   readonly readOnly: boolean;
+  readonly access: RemoteSession["access"];
   readonly state: SessionState;
   readonly #transport: Transport;
   readonly #history: History;
   readonly #detached = new AbortController();
-  readonly #watchers = new Set<{ listener: () => void }>();
+  readonly #watchers = new Watchers();
   /** Each is run after every event, and when the session is detached. */
   readonly #checks = new Set<() => void>();
   readonly #unsettled = new Set<string>();
@@ -31,12 +48,13 @@ export class HttpSession implements RemoteSession {
   #queued: Promise<unknown> = Promise.resolve();
   #connection: Connection = { status: "connecting" };
 
-  constructor(transport: Transport, page: Page, pageSize: number | undefined) {
-    const { id, readOnly, logId } = page.session;
+  constructor(transport: Transport, carrier: Carrier | undefined, page: Page, pageSize: number | undefined) {
+    const { id, readOnly, logId, access = "own" } = page.session;
     const { signal } = this.#detached;
     const state = new SessionState({ snapshot: page.snapshot });
     this.id = id;
     this.readOnly = readOnly;
+    this.access = access;
     this.state = state;
     this.#transport = transport;
     this.#history = new History(
@@ -45,7 +63,7 @@ export class HttpSession implements RemoteSession {
         page: (before) => this.#request("GET", "/page", { query: { before, limit: pageSize }, signal }),
         item: (itemId) => this.#request("GET", path`/items/${itemId}`, { signal }),
         reach: (seq) => this.#reach(seq),
-        onLoaded: () => this.#notify(),
+        onLoaded: () => this.#watchers.notify(),
       },
       page,
     );
@@ -54,9 +72,7 @@ export class HttpSession implements RemoteSession {
       this.#setConnection(connection);
       if (connection.status === "live") void this.#history.fetchWanted();
     };
-    void follow({ transport, path: path`/sessions/${id}/events`, logId, state, signal, onConnection }).then((error) =>
-      this.#detach(error),
-    );
+    void follow({ transport, carrier, id, logId, state, signal, onConnection }).then((error) => this.#detach(error));
   }
 
   get connection(): Connection {
@@ -80,9 +96,7 @@ export class HttpSession implements RemoteSession {
   }
 
   watch(listener: () => void): () => void {
-    const watcher = { listener };
-    this.#watchers.add(watcher);
-    return () => void this.#watchers.delete(watcher);
+    return this.#watchers.add(listener);
   }
 
   snapshot(): Snapshot {
@@ -93,8 +107,8 @@ export class HttpSession implements RemoteSession {
     return this.state.subscribe(listener);
   }
 
-  prompt(prompt: Prompt, options?: PromptOptions): Promise<Turn> {
-    return this.#submit("/prompts", prompt, options);
+  prompt<Output>(prompt: Prompt, options?: PromptOptions): Promise<TypedTurn<Output>> {
+    return this.#submit("/prompts", prompt, options) as Promise<TypedTurn<Output>>;
   }
 
   steer(prompt: Prompt, options?: PromptOptions): Promise<Turn> {
@@ -105,8 +119,12 @@ export class HttpSession implements RemoteSession {
     await this.#command("DELETE", path`/prompts/${promptId}`);
   }
 
-  async interrupt(): Promise<void> {
-    await this.#command("POST", "/interrupt");
+  async interrupt(options?: InterruptOptions): Promise<void> {
+    // A page may pass this method straight to a button, which calls it with an event.
+    const turnId = typeof options?.turnId === "string" ? options.turnId : undefined;
+    // The first release's server doesn't read `turnId`, and would stop the next turn.
+    if (turnId !== undefined && (this.state.turn(turnId)?.status ?? "running") !== "running") return;
+    await this.#command("POST", "/interrupt", { turnId });
   }
 
   async answer(requestId: string, answer: Answer): Promise<void> {
@@ -133,6 +151,27 @@ export class HttpSession implements RemoteSession {
     await this.#command("POST", "/resume", options);
   }
 
+  async handOver(options: HandOverOptions): Promise<void> {
+    await this.#command("POST", "/hand-over", options);
+  }
+
+  async rename(title: string): Promise<void> {
+    await this.#command("PUT", "/title", { title });
+  }
+
+  async sleep(): Promise<void> {
+    await this.#command("POST", "/sleep");
+  }
+
+  async diff(turnId?: string): Promise<FileDiff[]> {
+    return (await this.#request<{ files: FileDiff[] }>("GET", "/diff", { query: { turn: turnId } })).files;
+  }
+
+  async undo(turnId: string, options: Parameters<RemoteSession["undo"]>[1] = {}): Promise<Undo> {
+    const { id, paths, skipped } = await this.#command<Undo>("POST", path`/turns/${turnId}/undo`, options);
+    return { id, paths, skipped };
+  }
+
   async listAgentSessions(): Promise<AgentSession[]> {
     return (await this.#request<{ sessions: AgentSession[] }>("GET", "/agent-sessions")).sessions;
   }
@@ -154,40 +193,21 @@ export class HttpSession implements RemoteSession {
 
   async [Symbol.asyncDispose](): Promise<void> {
     try {
-      if (this.#connection.status !== "detached" && this.state.status === "open") await this.close();
+      const mayClose = this.#connection.status !== "detached" && this.access !== "read";
+      if (mayClose && (this.state.status === "open" || this.state.info.asleep)) await this.close();
     } finally {
       this.detach();
     }
   }
 
-  /** Ends after `session.closed`, and when the app detaches. */
+  /** Ends when the session closes, unless only to sleep, and when the app detaches. */
   [Symbol.asyncIterator](): AsyncIterator<SessionEvent> {
-    const events = this.state.events();
-    const { signal } = this.#detached;
-    let failure: Failure | undefined;
-    const cutOff = (): void => {
-      if (this.state.status === "closed") return;
-      failure = this.#connection.error;
-      void events.return?.();
-    };
-    const finish = async (): Promise<IteratorResult<SessionEvent>> => {
-      signal.removeEventListener("abort", cutOff);
-      await events.return?.();
-      return { done: true, value: undefined };
-    };
-    if (signal.aborted || this.readOnly) cutOff();
-    else signal.addEventListener("abort", cutOff);
-    return {
-      async next() {
-        const result = await events.next();
-        if (result.done && failure) throw errorOf(failure);
-        return result.done ? finish() : result;
-      },
-      return: finish,
-    };
+    const detached = this.readOnly ? AbortSignal.abort() : this.#detached.signal;
+    return iterateEvents(this.state, detached, () => this.#connection.error);
   }
 
-  async #submit(route: string, prompt: Prompt, { id = randomId(), signal }: PromptOptions = {}): Promise<Turn> {
+  async #submit(route: string, prompt: Prompt, { id = randomId(), signal, output }: PromptOptions = {}): Promise<Turn> {
+    const schema = output === undefined ? undefined : compileSchema(output, "output schema");
     if (signal?.aborted) throw new TurnwiseError("aborted", "The prompt was aborted before it was sent.");
     if (this.#detached.signal.aborted) throw this.#detachedError();
     if (this.#unsettled.has(id)) throw alreadySent(id);
@@ -195,7 +215,7 @@ export class HttpSession implements RemoteSession {
     const seen: { queued?: boolean; turnId?: string; turn?: Turn; error?: Failure } = {};
     const unsubscribe = this.state.subscribe((event) => {
       if (event.type === "prompt.queued" && event.prompt.id === id) seen.queued = true;
-      else if (event.type === "prompt.dequeued" && event.promptId === id) {
+      else if (event.type === "prompt.dequeued" && event.promptId === id && seen.queued) {
         seen.turnId = event.turnId;
         seen.error = event.error;
       } else if (event.type !== "turn.ended") return;
@@ -209,14 +229,15 @@ export class HttpSession implements RemoteSession {
     this.#unsettled.add(id);
     signal?.addEventListener("abort", abort);
     try {
-      const sent = this.#command("POST", route, { prompt, id });
+      const sent = this.#command("POST", route, { prompt, id, output: schema?.json });
       this.#queued = sent.catch(() => {});
       // The events may tell that the prompt arrived although the answer was lost.
       await sent.catch((error) => (seen.queued ? undefined : Promise.reject(error)));
       if (!seen.queued && !this.#detached.signal.aborted) throw alreadySent(id);
       await this.#until(() => seen.turn !== undefined || seen.error !== undefined);
-      if (seen.turn) return this.state.turn(seen.turn.id) ?? seen.turn;
-      throw errorOf(seen.error as Failure);
+      if (!seen.turn) throw errorOf(seen.error as Failure);
+      const turn = this.state.turn(seen.turn.id) ?? seen.turn;
+      return schema ? withCheckedOutput(turn, schema) : turn;
     } finally {
       this.#unsettled.delete(id);
       signal?.removeEventListener("abort", abort);
@@ -224,10 +245,11 @@ export class HttpSession implements RemoteSession {
     }
   }
 
-  async #command(method: string, route: string, body?: object): Promise<void> {
+  async #command<Result = object>(method: string, route: string, body?: object): Promise<Result> {
     await this.#queued;
-    const { seq } = await this.#request<{ seq: number }>(method, route, { body });
-    await this.#until(() => this.state.seq >= seq || this.#detached.signal.aborted);
+    const result = await this.#request<Result & { seq: number }>(method, route, { body });
+    await this.#until(() => this.state.seq >= result.seq || this.#detached.signal.aborted);
+    return result;
   }
 
   #request<Result>(method: string, route: string, options?: RequestOptions): Promise<Result> {
@@ -268,20 +290,9 @@ export class HttpSession implements RemoteSession {
   }
 
   #setConnection(next: Connection): void {
-    const { status, error } = this.#connection;
-    if (status === "detached" || (status === next.status && error?.message === next.error?.message)) return;
+    if (this.#connection.status === "detached" || isSameConnection(this.#connection, next)) return;
     this.#connection = next;
-    this.#notify();
-  }
-
-  #notify(): void {
-    for (const { listener } of [...this.#watchers]) {
-      try {
-        listener();
-      } catch (error) {
-        console.error(error);
-      }
-    }
+    this.#watchers.notify();
   }
 }
 

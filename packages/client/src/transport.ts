@@ -5,7 +5,12 @@ import { TurnwiseError } from "@turnwise/core";
 export interface ClientOptions {
   /** The server, without `/api`. In a browser it may be relative to the page. */
   url: string;
-  token: string;
+  /** Sent as `Authorization: Bearer TOKEN`. An app that signs in by a cookie or by `headers` needs none. */
+  token?: string;
+  /** Gives more headers for each request, such as a token that expires. */
+  headers?: () => Record<string, string> | Promise<Record<string, string>>;
+  /** `include` sends cookies to a server of another origin. */
+  credentials?: "omit" | "same-origin" | "include";
   /**
    * The other servers that share its store. A command that one of them must take is sent there, with the token. A
    * server that is not listed is never contacted. In a browser, each needs the page's origin in its `origins`.
@@ -17,31 +22,32 @@ export interface ClientOptions {
 }
 
 export interface RequestOptions {
-  query?: Record<string, string | number | undefined>;
+  query?: Record<string, string | number | boolean | undefined>;
   /** Sent as JSON, unless it is a string. */
   body?: object | string;
+  /** The `Idempotency-Key`. The default is a new one. */
+  key?: string;
   signal?: AbortSignal;
 }
 
 const TRANSIENT = new Set(["unreachable", "shutting_down"]);
 
 export class Transport {
-  readonly #url: string;
+  readonly url: string;
   readonly #servers: string[];
-  readonly #token: string;
   readonly #retryForMs: number;
   readonly #fetch: typeof fetch;
 
-  constructor(options: ClientOptions) {
-    if (typeof options.token !== "string" || !/^[!-~]+$/.test(options.token)) {
+  constructor(private readonly options: ClientOptions) {
+    const { token } = options;
+    if (token !== undefined && (typeof token !== "string" || !/^[!-~]+$/.test(token))) {
       throw new TurnwiseError(
         "invalid_argument",
         "`token` must be one or more visible ASCII characters, with no space.",
       );
     }
-    this.#url = serverUrl(options.url);
+    this.url = serverUrl(options.url);
     this.#servers = (options.servers ?? []).map(serverUrl);
-    this.#token = options.token;
     this.#retryForMs = options.retryForMs ?? 10_000;
     if (!(this.#retryForMs >= 0)) throw new TurnwiseError("invalid_argument", "`retryForMs` must be 0 or more.");
     this.#fetch = (input, init) => (options.fetch ?? fetch)(input, init);
@@ -51,14 +57,14 @@ export class Transport {
   async request<Result>(
     method: string,
     path: string,
-    { query = {}, body, signal }: RequestOptions = {},
+    { query = {}, body, key = randomId(), signal }: RequestOptions = {},
   ): Promise<Result> {
     const search = String(
       new URLSearchParams(
         Object.entries(query).flatMap(([name, value]) => (value === undefined ? [] : [[name, `${value}`]])),
       ),
     );
-    const headers: Record<string, string> = method === "GET" ? {} : { "Idempotency-Key": randomId() };
+    const headers: Record<string, string> = method === "GET" ? {} : { "Idempotency-Key": key };
     if (body !== undefined) headers["Content-Type"] = typeof body === "string" ? "text/plain" : "application/json";
     const init = { method, headers, body: typeof body === "object" ? JSON.stringify(body) : body, signal };
 
@@ -75,18 +81,29 @@ export class Transport {
   }
 
   /** One attempt to open an event stream. Any server streams any session, so this needs no owner. */
-  async stream(path: string, lastEventId: string, signal: AbortSignal): Promise<ReadableStream<Uint8Array>> {
-    const headers = { Accept: "text/event-stream", "Last-Event-ID": lastEventId };
-    const response = await this.#send(this.#url, path, { headers, signal });
+  async stream(
+    path: string,
+    { lastEventId, body, signal }: { lastEventId?: string; body?: object; signal: AbortSignal },
+  ): Promise<ReadableStream<Uint8Array>> {
+    const headers = {
+      Accept: "text/event-stream",
+      ...(lastEventId !== undefined && { "Last-Event-ID": lastEventId }),
+      ...(body && { "Content-Type": "application/json" }),
+    };
+    const response = await this.#send(this.url, path, {
+      headers,
+      signal,
+      ...(body && { method: "POST", body: JSON.stringify(body) }),
+    });
     if (response.ok && response.body && response.headers.get("content-type")?.startsWith(headers.Accept)) {
       return response.body;
     }
-    throw refusal(this.#url, response, await response.text());
+    throw refusal(this.url, response, await response.text());
   }
 
   async #toOwner<Result>(path: string, init: Init): Promise<Result> {
     const tried = new Set<string>();
-    for (let url = this.#url; ; ) {
+    for (let url = this.url; ; ) {
       tried.add(url);
       const response = await this.#send(url, path, init);
       const text = await response.text().catch((cause) => Promise.reject(unreachable(url, cause, init.signal)));
@@ -101,9 +118,14 @@ export class Transport {
   }
 
   async #send(url: string, path: string, init: Init): Promise<Response> {
-    const headers = { ...init.headers, Authorization: `Bearer ${this.#token}` };
+    const { token, credentials, headers: more } = this.options;
     try {
-      return await this.#fetch(`${url}/api${path}`, { ...init, headers, redirect: "manual" });
+      const headers = {
+        ...(token && { Authorization: `Bearer ${token}` }),
+        ...(more && (await more())),
+        ...init.headers,
+      };
+      return await this.#fetch(`${url}/api${path}`, { ...init, headers, credentials, redirect: "manual" });
     } catch (cause) {
       throw unreachable(url, cause, init.signal);
     }
@@ -132,11 +154,14 @@ export function randomId(): string {
 
 /** Waits longer with each attempt, and unevenly, so that the clients of a restarted server don't all return at once. */
 export function pause(attempt: number, signal?: AbortSignal): Promise<void> {
+  return sleep(Math.min(100 * 2 ** attempt, 3000) * (0.5 + Math.random() / 2), signal);
+}
+
+/** Resolves early when `signal` aborts. */
+export function sleep(ms: number, signal?: AbortSignal): Promise<void> {
+  if (signal?.aborted) return Promise.resolve();
   return new Promise((resolve) => {
-    const timer = setTimeout(
-      done,
-      signal?.aborted ? 0 : Math.min(100 * 2 ** attempt, 3000) * (0.5 + Math.random() / 2),
-    );
+    const timer = setTimeout(done, ms);
     signal?.addEventListener("abort", done);
     function done(): void {
       clearTimeout(timer);

@@ -6,6 +6,7 @@ import {
   type SessionSource,
   type SessionState,
   type Snapshot,
+  type UnsentPrompt,
 } from "@turnwise/core";
 import { useCallback } from "react";
 import { outlineOf, sameList, shallowEqual, type ThreadOutline } from "./outline.ts";
@@ -30,6 +31,8 @@ const readSession: Read<SessionOverview> = ({ status, idle, error, info, queue }
 };
 const readRequests: Read<Request[]> = ({ requests }, previous) =>
   previous && sameList(previous, requests) ? previous : requests;
+const readUnsent: Read<UnsentPrompt[]> = ({ unsent }, previous) =>
+  previous && sameList(previous, unsent) ? previous : unsent;
 
 /** The session's status, info and queued prompts. Nothing that happens inside a thread re-renders the caller. */
 export function useSession(source: SessionSource): SessionOverview {
@@ -60,6 +63,11 @@ export function useItem(source: SessionSource, itemId: string | undefined): Item
 /** The approvals and questions that wait for an answer, from every thread, oldest first. */
 export function useRequests(source: SessionSource): Request[] {
   return useReading(source.state, concernsRequests, readRequests);
+}
+
+/** The prompts that no turn took. Prompt with one's `id` to send it again, or withdraw it. */
+export function useUnsent(source: SessionSource): UnsentPrompt[] {
+  return useReading(source.state, concernsSession, readUnsent);
 }
 
 /**

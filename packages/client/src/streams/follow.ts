@@ -1,23 +1,14 @@
 import { type Failure, type SessionEvent, type SessionState, TurnwiseError } from "@turnwise/core";
-import { createParser } from "eventsource-parser";
-import { pause, type Transport } from "./transport.ts";
-import type { Connection } from "./types.ts";
-
-/** The server writes at least every 15 seconds, so a stream that is silent for one of these is dead. */
-const SILENCE_MS = 40_000;
-/** Asking again would get the same answer. */
-const FINAL = new Set([
-  "unauthorized",
-  "forbidden",
-  "not_found",
-  "foreign_cursor",
-  "invalid_argument",
-  "protocol_error",
-]);
+import { path, pause, type Transport } from "../transport.ts";
+import type { Connection } from "../types.ts";
+import { isFinal, readStream, SILENCE_MS } from "./read.ts";
+import { type Carrier, reconnecting, staySubscribed } from "./subscription.ts";
 
 export interface FollowOptions {
   transport: Transport;
-  path: string;
+  /** Absent if the server has no shared stream. */
+  carrier: Carrier | undefined;
+  id: string;
   logId: string;
   state: SessionState;
   signal: AbortSignal;
@@ -26,54 +17,44 @@ export interface FollowOptions {
 
 /** Folds a session's events into `state`, across any number of connections. Gives the reason if it has to give up. */
 export async function follow(options: FollowOptions): Promise<Failure | undefined> {
-  const { state, signal, onConnection } = options;
+  const { carrier, id, logId, state, signal, onConnection } = options;
+  if (carrier) {
+    const topic = () => ({ session: id, after: `${logId}:${state.seq}` });
+    const error = await staySubscribed(carrier, { topic, signal, onConnection, onData: (data) => fold(state, data) });
+    // Behind one address, the server that gave the page may be newer than the one that streams.
+    if (error?.code !== "unsupported") return error;
+  }
+  return followAlone(options);
+}
+
+async function followAlone({
+  transport,
+  id,
+  logId,
+  state,
+  signal,
+  onConnection,
+}: FollowOptions): Promise<Failure | undefined> {
   for (let attempt = 0; !signal.aborted; attempt++) {
     const before = { seq: state.seq, time: Date.now() };
-    const error = await read(options).catch(failureOf);
+    const error = await readStream({
+      open: (each) =>
+        transport.stream(path`/sessions/${id}/events`, { lastEventId: `${logId}:${state.seq}`, signal: each }),
+      signal,
+      onOpen: () => onConnection({ status: "live" }),
+      onEvent: ({ data }) => fold(state, data),
+    });
     if (signal.aborted) break;
-    if (error && FINAL.has(error.code)) return error;
-    onConnection({ status: "reconnecting", ...(error && { error }) });
+    if (isFinal(error)) return error;
+    onConnection(reconnecting(error));
     if (state.seq > before.seq || Date.now() - before.time > SILENCE_MS) attempt = 0;
     await pause(attempt, signal);
   }
   return undefined;
 }
 
-async function read({ transport, path, logId, state, signal, onConnection }: FollowOptions): Promise<undefined> {
-  const connection = new AbortController();
-  const hangUp = (): void => connection.abort();
-  signal.addEventListener("abort", hangUp);
-  let heard = false;
-  const watchdog = setInterval(() => {
-    if (!heard) hangUp();
-    heard = false;
-  }, SILENCE_MS);
-
-  const parser = createParser({
-    onEvent({ data }) {
-      if (signal.aborted) return;
-      const event: SessionEvent = JSON.parse(data);
-      if (event.seq > state.seq + 1) throw new TurnwiseError("unreachable", `Event ${state.seq + 1} went missing.`);
-      state.apply(event);
-    },
-  });
-  try {
-    const reader = (await transport.stream(path, `${logId}:${state.seq}`, connection.signal)).getReader();
-    onConnection({ status: "live" });
-    const decoder = new TextDecoder();
-    for (let chunk = await reader.read(); !chunk.done && !signal.aborted; chunk = await reader.read()) {
-      heard = true;
-      parser.feed(decoder.decode(chunk.value, { stream: true }));
-    }
-    return undefined;
-  } finally {
-    clearInterval(watchdog);
-    signal.removeEventListener("abort", hangUp);
-    hangUp();
-  }
-}
-
-function failureOf(error: unknown): Failure {
-  if (error instanceof TurnwiseError && error.code !== "aborted") return { code: error.code, message: error.message };
-  return { code: "unreachable", message: "The connection to the server was lost." };
+function fold(state: SessionState, data: string): void {
+  const event: SessionEvent = JSON.parse(data);
+  if (event.seq > state.seq + 1) throw new TurnwiseError("unreachable", `Event ${state.seq + 1} went missing.`);
+  state.apply(event);
 }
