@@ -56,13 +56,12 @@ export function toolCallOf(call: Call): ToolCall {
 
 export function resultOf(call: Call): ToolMessage {
   const { id, kind, status, error, verdict, resultUnknown, inputChanged, superseded } = call;
-  const text = (kind === "subagent" ? call.summary : kind === "fileChange" ? "" : call.output) ?? "";
+  const content = (kind === "subagent" ? call.summary : kind === "fileChange" ? "" : call.output) ?? "";
   const exit = kind === "command" && { exitCode: call.exitCode, stderr: call.stderr, truncated: call.truncated };
-  const tool = kind === "tool" && { citations: call.citations, questions: call.questions };
+  const tool = kind === "tool" && { images: call.images, citations: call.citations, questions: call.questions };
   const change = kind === "fileChange" && { staged: call.staged };
   const notes = { verdict, resultUnknown, inputChanged, superseded };
   const metadata = { turnwise: { status, error, ...notes, ...exit, ...tool, ...change } };
-  const content = contentOf([{ type: "text", text }, ...((kind === "tool" && call.images) || [])]);
   return { id: `${id}:result`, role: "tool", toolCallId: id, content, metadata };
 }
 
@@ -72,18 +71,16 @@ export function activityOf(item: Item): ActivityMessage {
   return { id, role: "activity", activityType: `turnwise.${item.kind}`, content: item };
 }
 
-function contentOf(parts: PromptPart[]): string | ContentPart[] {
-  const [first] = parts;
-  if (parts.length === 1 && first?.type === "text") return first.text;
-  return parts.map((part) =>
-    part.type === "text"
-      ? part
-      : { type: "image", source: { type: "data", value: part.data, mimeType: part.mediaType } },
-  );
-}
-
 function userMessage(id: string, parts: PromptPart[]): Message {
-  return { id, role: "user", content: contentOf(parts) };
+  const [first] = parts;
+  if (parts.length === 1 && first?.type === "text") return { id, role: "user", content: first.text };
+  const content = parts.map(
+    (part): ContentPart =>
+      part.type === "text"
+        ? part
+        : { type: "image", source: { type: "data", value: part.data, mimeType: part.mediaType } },
+  );
+  return { id, role: "user", content };
 }
 
 function messagesOf(item: Item): Message[] {

@@ -153,7 +153,11 @@ class Run implements UnderlyingDefaultSource<Event> {
     const turn = state.thread()?.turns.at(-1);
     const failed = turn?.status === "failed" && (turn.error ?? { code: "agent_error", message: "The turn failed." });
     const failure = this.#refusal ?? (failed || state.error);
-    if (failure) return { type: EventType.RUN_ERROR, ...failure, ...usage };
+    if (failure) {
+      const { code, message, ...cause } = failure;
+      const metadata = Object.keys(cause).length > 0 && { metadata: { turnwise: cause } };
+      return { type: EventType.RUN_ERROR, code, message, ...metadata, ...usage };
+    }
     return { ...finished, outcome: { type: turn?.status === "interrupted" ? "cancelled" : "success" } };
   }
 }

@@ -195,8 +195,8 @@ test("a result has its images and verdict, a superseded message goes, and usage 
   expect(agent.messages.slice(1)).toMatchObject([
     { id: "c" },
     {
-      content: [{ text: "A dot." }, { type: "image", source: { value: "AAAA" } }],
-      metadata: { turnwise: { verdict } },
+      content: "A dot.",
+      metadata: { turnwise: { verdict, images: [{ data: "AAAA" }] } },
     },
     { content: "Right.", metadata: { turnwise: { citations } } },
   ]);

@@ -34,7 +34,7 @@ export function callAttributes(call: Call): Attributes {
     "turnwise.background": call.kind === "fileChange" ? undefined : call.background,
     "turnwise.verdict.decision": call.verdict?.decision,
     "turnwise.verdict.by": call.verdict?.by,
-    "turnwise.result_unknown": call.resultUnknown,
+    "turnwise.outcome_unknown": call.resultUnknown,
     "turnwise.input_changed": call.inputChanged,
     "turnwise.superseded": call.superseded,
     "turnwise.mcp.server": call.kind === "tool" ? call.server : undefined,
