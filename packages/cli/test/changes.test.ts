@@ -26,7 +26,7 @@ test("a tracked run in a worktree has a patch, an undo, a rewind and a hand-over
   expect(readFileSync(join(cwd, "a.txt"), "utf8")).toBe("write two\n");
 
   writeFileSync(file, "mine");
-  expect(await cli("undo", id, "2")).toMatchObject({ code: 2, stderr: expect.stringContaining("a.txt") });
+  expect(await cli("undo", id, "2")).toMatchObject({ code: 3, stderr: expect.stringContaining("a.txt") });
   expect(await cli("undo", id, "2", "--force", "--rewind", ...AGENT)).toMatchObject({
     code: 0,
     stdout: "Restored a.txt\n",
