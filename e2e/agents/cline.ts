@@ -21,7 +21,7 @@ export const setup: AgentSetup = {
   tools: {
     shell: (command) => ({ name: "run_commands", input: { commands: [command] } }),
     write(path, text) {
-      const lines = text.replace(/\n$/, "").replace(/^/gm, "+");
+      const lines = text.replace(/^/gm, "+");
       return {
         name: "apply_patch",
         input: { input: `*** Begin Patch\n*** Add File: ${path}\n${lines}\n*** End Patch` },

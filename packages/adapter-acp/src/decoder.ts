@@ -34,8 +34,8 @@ const CHUNK_TEXT = ["params", "update", "content", "text"];
 const SHORT_MESSAGE = 3;
 const HANDSHAKE = /^(?:initialize|authenticate|auth\/login|session\/(?:new|load|resume|fork|set_\w+))$/;
 const SERVICE = /^(?:fs\/(?:read|write)_text_file|terminal\/(?:create|output|wait_for_exit|kill|release))$/;
-/** Notifications that say nothing about the conversation. A name such as `_vendor/event` is an agent's own extension. */
-const NOISE = /^(?:_[\w.-]+\/|\$\/|elicitation\/complete$)/;
+/** Notifications that say nothing about the conversation. A name such as `_vendor/event` or `vendor/notify/event` is an agent's own extension. */
+const NOISE = /^(?:_[\w.-]+\/|\w+\/notify\/|\$\/|elicitation\/complete$)/;
 
 /** JSON-RPC in both directions. The two sides number their requests apart, so an id means nothing without its frame. */
 export class AcpDecoder implements Decoder {

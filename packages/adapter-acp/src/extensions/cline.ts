@@ -2,7 +2,7 @@
 import { fieldsOf, listOf, parseJson, stringOf } from "@turnwise/core/adapter";
 import type { Fields } from "../values.ts";
 import type { AcpExtension } from "./extension.ts";
-import { agentName } from "./helpers.ts";
+import { agentName, ofOnlyChild } from "./helpers.ts";
 
 const EXIT_HEADER = /^\[Command exited with code (-?\d{1,10})\](?:\n|$)/;
 const EXIT_ERROR = /^Command exited with code (-?\d{1,10})$/;
@@ -41,6 +41,8 @@ function withoutStdioServers(result: Fields): Fields {
 export const cline: AcpExtension = (client) => {
   const commands = new Set<string>();
   let present = false;
+  const attribute = (update: Fields): Fields | undefined =>
+    present && !String(update.title).startsWith("spawn_agent:") ? ofOnlyChild(client, update) : undefined;
   return {
     call(call) {
       const { toolCallId, kind, title, rawOutput } = call;
@@ -58,11 +60,13 @@ export const cline: AcpExtension = (client) => {
         return { ...call, rawOutput: { output, success } };
       }
       const runs = results.map(readCommand);
-      const { exitCode } = runs.find((each) => each.exitCode) ?? {};
+      // A command that exits with another code than 0 is never a success.
+      const exitCode = success ? 0 : runs.find((each) => each.exitCode)?.exitCode;
       const error = joined(runs, "error", "\n") || undefined;
       const streams = { stdout: joined(runs, "stdout", ""), stderr: joined(runs, "stderr", "") };
       return { ...call, rawOutput: { ...streams, exitCode, error, success } };
     },
+    updates: { agent_message_chunk: attribute, agent_thought_chunk: attribute, tool_call: attribute },
     results: {
       initialize(result) {
         present = agentName(result) === "cline";

@@ -2,7 +2,7 @@
 import { fieldsOf, listOf, numberOf, stringOf } from "@turnwise/core/adapter";
 import type { Fields } from "../values.ts";
 import type { AcpCall, AcpClient, AcpExtension } from "./extension.ts";
-import { agentName, chunkText } from "./helpers.ts";
+import { agentName, chunkText, ofOnlyChild } from "./helpers.ts";
 
 const NOTICE = /^(Info|Warning|Error): (?=\S)/;
 
@@ -47,13 +47,6 @@ export const copilot: AcpExtension = (client) => {
   let error: string | undefined;
   let spent: Fields = {};
 
-  /** A message carries no mark, but the parent says nothing while it waits for its only child. */
-  function ofOnlyChild(update: Fields): Fields | undefined {
-    const [child, other] = present ? client.subagents() : [];
-    if (!child || other || child.background) return undefined;
-    return { ...update, _meta: { parentToolCallId: child.toolCallId } };
-  }
-
   return {
     call(call) {
       midMessage = false;
@@ -63,7 +56,7 @@ export const copilot: AcpExtension = (client) => {
       return typeof agentId === "string" ? { ...exact, _meta: { parentToolCallId: parentOf(agentId) } } : exact;
     },
     updates: {
-      agent_thought_chunk: ofOnlyChild,
+      agent_thought_chunk: (update) => (present ? ofOnlyChild(client, update) : undefined),
       agent_message_chunk(update) {
         if (!present) return undefined;
         const text = chunkText(update);
@@ -71,7 +64,7 @@ export const copilot: AcpExtension = (client) => {
         midMessage = mark === undefined;
         const title = text.slice(mark?.length);
         error = level === "Error" ? title : undefined;
-        return level ? { sessionUpdate: "notice", severity: level.toLowerCase(), title } : ofOnlyChild(update);
+        return level ? { sessionUpdate: "notice", severity: level.toLowerCase(), title } : ofOnlyChild(client, update);
       },
     },
     results: {

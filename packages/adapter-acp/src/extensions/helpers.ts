@@ -2,7 +2,7 @@
 import type { Question, RequestOption } from "@turnwise/core";
 import { fieldsOf, listOf, stringOf } from "@turnwise/core/adapter";
 import type { Fields } from "../values.ts";
-import type { AcpCall } from "./extension.ts";
+import type { AcpCall, AcpClient } from "./extension.ts";
 
 export const QUESTION_OPTIONS: RequestOption[] = [
   { id: "accept", kind: "answer", label: "Answer" },
@@ -49,4 +49,11 @@ export function chunkText({ content }: Fields): string {
 /** The call that a request's parameters name. */
 export function callOf({ toolCallId }: Fields): AcpCall | undefined {
   return typeof toolCallId === "string" ? { toolCallId } : undefined;
+}
+
+/** An unmarked update as a subagent's, where one runs alone and its parent waits for it. */
+export function ofOnlyChild(client: AcpClient, update: Fields): Fields | undefined {
+  const [child, other] = client.subagents();
+  if (!child || other || child.background) return undefined;
+  return { ...update, _meta: { parentToolCallId: child.toolCallId } };
 }

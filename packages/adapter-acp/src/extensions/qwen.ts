@@ -75,6 +75,8 @@ export const qwen: AcpExtension = (client) => {
       },
     },
     notifications: {
+      "qwen/notify/session/mode-update": ({ sessionId, currentModeId }) =>
+        client.update({ sessionUpdate: "current_mode_update", currentModeId }, sessionId),
       "_qwencode/start_turn": startTurn,
       "_qwencode/end_turn"({ reason }) {
         if (ownTurn)
