@@ -10,7 +10,7 @@ import { Delegates } from "./delegate.ts";
 import { DelegationItem } from "./delegation.ts";
 import { FileChangeItem } from "./file-change.ts";
 import { nameInTitle } from "./identity.ts";
-import { type CallKind, hasInput, kindOf } from "./kind.ts";
+import { type ItemKind, hasInput, kindOf } from "./kind.ts";
 import { succeeded } from "./results.ts";
 import { ToolItem } from "./tool.ts";
 
@@ -54,6 +54,8 @@ export class Calls {
   readonly #terminals: Terminals;
   readonly #calls = new ByThread<Call>();
   readonly delegates = new Delegates();
+  /** The calls that were announced in the root's turn. Their inputs can be large, and are kept no longer. */
+  readonly #announced: Call[] = [];
   /** The announced calls that have no item yet. */
   readonly #undecided = new Set<Call>();
   /** The calls whose items may still run, by item id. */
@@ -72,7 +74,10 @@ export class Calls {
   update(session: Thread, patch: ToolCall, announcing: boolean): void {
     let call = this.get(session, patch.toolCallId);
     if (!call || (announcing && isAnother(call, patch))) call = this.#add(session, patch);
-    if (announcing) call.announcement = { title: patch.title, rawInput: patch.rawInput };
+    if (announcing) {
+      call.announcement = { title: patch.title, rawInput: patch.rawInput };
+      this.#announced.push(call);
+    }
     if (announcing && call.ended && !endOf(patch)) return;
     if (call.item) {
       this.#apply(call, call.item, patch);
@@ -90,7 +95,7 @@ export class Calls {
     this.#undecided.add(call);
   }
 
-  #start(call: Call, kind: CallKind, update: ToolCall): void {
+  #start(call: Call, kind: ItemKind, update: ToolCall): void {
     const item = this.#itemFor(call, kind, update);
     call.item = item;
     call.early = undefined;
@@ -191,6 +196,7 @@ export class Calls {
   /** A thread's turn is over, or with no thread, the agent is gone. The calls that still run may never be ended. */
   flush(thread?: Thread): void {
     for (const call of this.#undecided) if (!thread || call.thread === thread) this.#decide(call);
+    if (thread?.name === undefined) for (const call of this.#announced.splice(0)) call.announcement = undefined;
     if (thread) this.delegates.turnEnded(thread);
     for (const [id, call] of this.#running) {
       if (thread && call.thread !== thread) continue;
@@ -212,7 +218,7 @@ export class Calls {
     return call;
   }
 
-  #itemFor(call: Call, kind: CallKind, update: ToolCall): CallItem {
+  #itemFor(call: Call, kind: ItemKind, update: ToolCall): CallItem {
     if (kind === "command") return new CommandItem(this.#link, call, this.#terminals);
     if (kind === "fileChange") return new FileChangeItem(this.#link, call);
     if (kind === "subagent") return new DelegationItem(this.#link, call, update, this.delegates);

@@ -73,6 +73,10 @@ export const copilot: AcpExtension = (client) => {
         if (present) client.sendContextAsText();
         return undefined;
       },
+      "session/load"(): undefined {
+        midMessage = false;
+        error = undefined;
+      },
       "session/prompt"(result) {
         if (!present) return undefined;
         // The counts are those of the whole session.

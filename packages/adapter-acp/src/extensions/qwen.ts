@@ -77,6 +77,8 @@ export const qwen: AcpExtension = (client) => {
     notifications: {
       "qwen/notify/session/mode-update": ({ sessionId, currentModeId }) =>
         client.update({ sessionUpdate: "current_mode_update", currentModeId }, sessionId),
+      "qwen/notify/session/title-update": ({ sessionId, title }) =>
+        client.update({ sessionUpdate: "session_info_update", title }, sessionId),
       "_qwencode/start_turn": startTurn,
       "_qwencode/end_turn"({ reason }) {
         if (ownTurn)
