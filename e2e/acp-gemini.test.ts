@@ -9,7 +9,20 @@ import { geminiSetup, setup } from "./agents/gemini.ts";
 
 acpScenarios(
   setup,
-  [...BASICS, "text", "edit", "model-error", "model", "mode", "resume", "images", "usage", "policy", "tools", "defaults"],
+  [
+    ...BASICS,
+    "text",
+    "edit",
+    "model-error",
+    "model",
+    "mode",
+    "resume",
+    "images",
+    "usage",
+    "policy",
+    "tools",
+    "defaults",
+  ],
   {
     model: "gemini-2.5-pro",
     mode: "autoEdit",

@@ -1,7 +1,11 @@
 import { opencode, type PresetOptions } from "@turnwise/adapter-acp";
 import type { AgentSetup } from "@turnwise/testkit";
 
-const MODEL = { limit: { context: 200_000, output: 8000 }, modalities: { input: ["text", "image"], output: ["text"] } };
+const MODEL = {
+  cost: { input: 3, output: 15 },
+  limit: { context: 200_000, output: 8000 },
+  modalities: { input: ["text", "image"], output: ["text"] },
+};
 
 /** OpenCode on the scripted model, which it knows as `mock/scripted` and `mock/second`. */
 function opencodeSetup(options: PresetOptions = {}): AgentSetup {

@@ -234,7 +234,8 @@ export class AcpDecoder implements Decoder {
       this.#link.diagnose("unknown_message", reason);
     } else if (protocolVersion !== undefined)
       handshake.answered("initialize", {}, this.#translated("initialize", { result }));
-    else if (sessionId !== undefined) handshake.answered("session/new", {}, this.#translated("session/new", { result }));
+    else if (sessionId !== undefined)
+      handshake.answered("session/new", {}, this.#translated("session/new", { result }));
     else if (stopReason !== undefined || error) turns.end({ stopReason: stringOf(stopReason), usage, error });
   }
 

@@ -10,7 +10,7 @@ import { Delegates } from "./delegate.ts";
 import { DelegationItem } from "./delegation.ts";
 import { FileChangeItem } from "./file-change.ts";
 import { nameInTitle } from "./identity.ts";
-import { type ItemKind, hasInput, kindOf } from "./kind.ts";
+import { hasInput, type ItemKind, kindOf } from "./kind.ts";
 import { succeeded } from "./results.ts";
 import { ToolItem } from "./tool.ts";
 
@@ -32,12 +32,9 @@ function isAnother(call: Call, patch: ToolCall): boolean {
   if (!call.ended || endOf(patch) || !call.announcement) return false;
   const { title, rawInput } = call.announcement;
   const same = hasInput(patch) ? JSON.stringify(patch.rawInput) === JSON.stringify(rawInput) : patch.title === title;
-  // A model that has read the result and spoken may well make the same call again.
-  return (
-    !same ||
-    call.thread.messages > (call.messagesAtResult ?? Number.POSITIVE_INFINITY) ||
-    (!hasInput(patch) && call.messagesAtResult !== undefined)
-  );
+  if (!same || call.messagesAtResult === undefined) return !same;
+  // A model that has read the result may make the same call again, and an input that is still to come tells nothing.
+  return call.thread.messages > call.messagesAtResult || (patch.rawInput != null && !hasInput(patch));
 }
 
 function merged(earlier: ToolCall | undefined, patch: ToolCall): ToolCall {
