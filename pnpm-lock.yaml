@@ -174,6 +174,9 @@ importers:
       '@turnwise/core':
         specifier: workspace:^
         version: link:../packages/core
+      '@turnwise/hosts':
+        specifier: workspace:^
+        version: link:../packages/hosts
       '@turnwise/policy':
         specifier: workspace:^
         version: link:../packages/policy
@@ -246,6 +249,9 @@ importers:
       '@turnwise/core':
         specifier: workspace:^
         version: link:../packages/core
+      '@turnwise/hosts':
+        specifier: workspace:^
+        version: link:../packages/hosts
       '@turnwise/react':
         specifier: workspace:^
         version: link:../packages/react
@@ -679,6 +685,12 @@ importers:
       tinyexec:
         specifier: ^1.6.0
         version: 1.6.0
+
+  packages/hosts:
+    devDependencies:
+      '@turnwise/core':
+        specifier: workspace:^
+        version: link:../core
 
   packages/inspector:
     devDependencies:

@@ -52,6 +52,8 @@ export interface ForwardedPort {
 export interface Host {
   /** The environment that the session's `env` is merged over. */
   readonly env: Environment;
+  /** Where a session works if it names no folder. Without it, that is this process's working directory. */
+  readonly cwd?: string;
   /** Rejects with `agent_not_found` if there is no such program. */
   spawn(spec: ProcessSpec): Promise<HostProcess>;
   /** The path with every link resolved, or `undefined` if nothing is there. */

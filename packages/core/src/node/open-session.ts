@@ -151,7 +151,7 @@ class Opening {
   }
 
   async #workingDirectory(given: string | undefined): Promise<string> {
-    const path = this.#host === localHost ? resolve(given ?? "") : (given ?? process.cwd());
+    const path = this.#host === localHost ? resolve(given ?? "") : (given ?? this.#host.cwd ?? process.cwd());
     const real = await this.#host.realpath(`${path}/.`);
     if (real !== undefined) return real;
     throw new TurnwiseError("invalid_argument", `The working directory ${path} does not exist.`);

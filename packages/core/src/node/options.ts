@@ -14,7 +14,7 @@ import type { Store } from "../storage/store.ts";
 
 /** The options of `openSession`, which are the same for every agent. One that the agent lacks is refused. */
 export interface SessionOptions extends AgentOptions {
-  /** Where the agent works. The default is this process's working directory. */
+  /** Where the agent works. The default is the host's `cwd`, or else this process's working directory. */
   cwd?: string;
   /** Merged over the host's environment. It is never stored or recorded. */
   env?: Environment;

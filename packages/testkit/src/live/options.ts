@@ -1,6 +1,7 @@
 import { CAPABILITIES } from "@turnwise/core";
 import type { Store } from "@turnwise/core/store";
 import type { AgentsFolder } from "../agents/pinned.ts";
+import type { RigOptions } from "../agents/rig.ts";
 
 /** The name of every live scenario, in the order in which they run. */
 export const SCENARIO_NAMES = [
@@ -48,7 +49,9 @@ export interface AgentLimits {
 }
 
 /** What the live scenarios need to know of an agent, beyond its set-up. */
-export interface LiveOptions extends AgentsFolder {
+export interface LiveOptions extends AgentsFolder, Pick<RigOptions, "host"> {
+  /** The scenarios to add. The default is all. */
+  only?: readonly ScenarioName[];
   /** A model other than the set-up's default. The `model` scenario needs it. */
   model?: string;
   /** That model's name in a request, if it differs. */

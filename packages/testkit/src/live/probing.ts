@@ -4,8 +4,8 @@ import { expect } from "vitest";
 import type { Stage } from "./stage.ts";
 
 export async function loggedIn(stage: Stage): Promise<void> {
-  const { cwd, env, replaceEnv } = stage.rig.options;
-  const found = await probe(stage.rig.adapter, { cwd, env, replaceEnv });
+  const { cwd, env, replaceEnv, host } = stage.rig.options;
+  const found = await probe(stage.rig.adapter, { cwd, env, replaceEnv, host });
 
   expect({ installed: found.installed, error: found.error }).toEqual({ installed: true });
   expect(found.auth?.loggedIn).not.toBe(false);
@@ -20,7 +20,12 @@ export async function loggedIn(stage: Stage): Promise<void> {
 export async function loggedOut(stage: Stage): Promise<void> {
   const { adapter, options, sandbox } = stage.rig;
   const changed = (await stage.setup.logOut?.(sandbox)) ?? {};
-  const found = await probe(adapter, { cwd: options.cwd, env: { ...options.env, ...changed.env }, replaceEnv: true });
+  const found = await probe(adapter, {
+    cwd: options.cwd,
+    host: options.host,
+    env: { ...options.env, ...changed.env },
+    replaceEnv: true,
+  });
   expect(found).toMatchObject({ installed: true, auth: { loggedIn: false } });
 
   // A session either doesn't open, or says that it can't work.

@@ -1,4 +1,4 @@
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, readlinkSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Capability, Item, ItemOf, Session, SessionEvent, SessionInfo, Thread, Turn } from "@turnwise/core";
@@ -61,6 +61,19 @@ export function isAlive(pid: number): boolean {
   }
 }
 
+/** A process's id as this process sees it. In a sandbox, the id that it knows for itself is another. */
+function outerPid(own: number, cwd: string): number {
+  const isIt = (pid: string): boolean => {
+    try {
+      const ids = new RegExp(`^NSpid:.*\\s${own}$`, "m");
+      return readlinkSync(`/proc/${pid}/cwd`) === cwd && ids.test(readFileSync(`/proc/${pid}/status`, "utf8"));
+    } catch {
+      return false;
+    }
+  };
+  return Number((process.platform === "linux" ? readdirSync("/proc") : []).filter(Number).find(isIt) ?? own);
+}
+
 /** What a scenario works with. It holds every session that it opens to the machine's rules. */
 export class Stage {
   readonly model: ScriptedModel;
@@ -113,8 +126,10 @@ export class Stage {
     const file = join(this.rig.sandbox.cwd, "pid");
     return {
       command: "sh endless.sh",
-      started: () =>
-        until("the command to start", () => existsSync(file) && Number(readFileSync(file, "utf8"))) as Promise<number>,
+      started: async () => {
+        await until("the command to start", () => existsSync(file));
+        return outerPid(Number(readFileSync(file, "utf8")), this.rig.sandbox.cwd);
+      },
     };
   }
 

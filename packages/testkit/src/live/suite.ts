@@ -146,7 +146,7 @@ export function liveScenarios(setup: AgentSetup, options: LiveOptions = {}): voi
 
   describe(`live: ${setup.name}`, { timeout: 2 * SCENARIO_MS }, () => {
     for (const [limit, why] of Object.entries(limits)) test.skip(`limit ${limit}: ${why}`);
-    for (const name of SCENARIO_NAMES) {
+    for (const name of options.only ?? SCENARIO_NAMES) {
       test(name, async (context) => {
         const { run, needs, approvals, uses, misuse } = scenarios[name];
         const why = skip[name];
@@ -162,7 +162,12 @@ export function liveScenarios(setup: AgentSetup, options: LiveOptions = {}): voi
         if (absent && !refused) context.skip(`no ${absent[0]}`);
 
         const used = name === "defaults" ? { ...setup, ...setup.defaults } : setup;
-        const stage = new Stage(await startRig(used, { approvals, dir: options.dir }), used, options, info);
+        const stage = new Stage(
+          await startRig(used, { approvals, dir: options.dir, host: options.host }),
+          used,
+          options,
+          info,
+        );
         const refusal: Scenario = () => expect(misuse?.(stage)).rejects.toMatchObject({ code: "unsupported" });
         await perform(stage, refused ? refusal : run);
       });
