@@ -6,7 +6,8 @@ import { itemsOf, SESSIONS } from "../../../e2e/bridges/sessions.ts";
 import { traceSession } from "../src/index.ts";
 import { idOf, msOf, startSdk } from "./sdk.ts";
 
-const KNOWN = new Set(Object.values(conventions));
+// The GenAI conventions have a repository of their own, which is ahead of the npm package.
+const KNOWN = new Set([...Object.values(conventions), "gen_ai.usage.cache_write.input_tokens"]);
 const CONTENT = /messages|arguments|result|description|summary/;
 const complaints = [];
 const complain = (message) => complaints.push(message);
