@@ -123,6 +123,19 @@ describe("calls", () => {
     expect(itemsOf(snapshot)).toMatchObject([{ status: "failed", error: "max_uses_exceeded" }]);
   });
 
+  test("a result of another shape is kept as JSON, unless it is too deep", () => {
+    const link = { type: "resource_link", uri: "file:///a" };
+    const frames = [toolUse("c", "mcp__x__y", {}), toolResult("c", [link, { type: "deep", value: "DEEP" }])].map(
+      (line) => ({ t: 0, ch: "out", line: JSON.stringify(line).replace('"DEEP"', "[".repeat(1e5) + "]".repeat(1e5)) }),
+    );
+    const [{ status, output }] = itemsOf(play(frames).snapshot);
+    expect([status, ...output.split("\n")]).toEqual([
+      "completed",
+      JSON.stringify(link),
+      expect.stringContaining("too deeply"),
+    ]);
+  });
+
   test("a call that a hook rewrote is marked", () => {
     expect(itemsOf(live("hook-changed-input"), "command").map(({ inputChanged }) => inputChanged)).toEqual([
       undefined,

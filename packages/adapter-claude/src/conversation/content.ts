@@ -31,11 +31,19 @@ function readable(this: Fields, key: string, value: unknown): unknown {
   return key.startsWith("encrypted_") || (key === "data" && this.type === "base64") ? undefined : value;
 }
 
+function jsonOf(block: Fields): string {
+  try {
+    return JSON.stringify(block, readable);
+  } catch {
+    return "(A part of this result is nested too deeply to show.)";
+  }
+}
+
 /** A result's text, with each block that is neither text nor an inline image as JSON. */
 export function resultTextOf(content: unknown): string {
   if (typeof content === "string") return content;
   return recordsOf(isRecord(content) ? [content] : content)
     .filter((block) => !imagesOf([block]))
-    .map((block) => stringOf(block.text) ?? JSON.stringify(block, readable))
+    .map((block) => stringOf(block.text) ?? jsonOf(block))
     .join("\n");
 }

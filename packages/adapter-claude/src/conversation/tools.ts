@@ -24,8 +24,6 @@ const MCP_TOOL = /^mcp__(.+?)__(.+)$/s;
 /** The input that best says what a call is about, in order of preference. */
 const TITLES = ["file_path", "pattern", "url", "query", "skill", "description", "summary"];
 const ABSOLUTE = /^(?:[\\/~]|[a-z]:)/i;
-/** A glob from its first folder with a wildcard on. */
-const WILDCARDS = /[^\\/]*[*?[{].*$/s;
 
 type Tool = ItemOf<"tool">;
 
@@ -50,7 +48,7 @@ export function accessOf(name: string, input: Fields, cwd = "."): Pick<Tool, "re
     case "LS":
       return { reads: [below(cwd, stringOf(input.path))] };
     case "Glob":
-      return { reads: [below(below(cwd, stringOf(input.path)), stringOf(input.pattern)?.replace(WILDCARDS, ""))] };
+      return { reads: [below(below(cwd, stringOf(input.path)), fixedPartOf(stringOf(input.pattern) ?? ""))] };
     case "WebFetch":
     case "web_fetch":
       return { fetches: listed(input.url) };
@@ -62,6 +60,13 @@ export function accessOf(name: string, input: Fields, cwd = "."): Pick<Tool, "re
     default:
       return undefined;
   }
+}
+
+/** A glob up to its first name with a wildcard. */
+function fixedPartOf(glob: string): string {
+  const wildcard = glob.search(/[*?[{]/);
+  if (wildcard < 0) return glob;
+  return glob.slice(0, Math.max(glob.lastIndexOf("/", wildcard), glob.lastIndexOf("\\", wildcard)) + 1);
 }
 
 function below(folder: string, path: string | undefined): string {
