@@ -65,6 +65,8 @@ export class Requests {
       rpc.respond(id, first.result);
       return;
     }
+    // The policy saw only the call, and not what more this asks for, such as leaving the sandbox.
+    if (ask.fields.kind === "approval" && checks.isAllowed(ask.item)) ask.fields.needsPerson = true;
     const options = ask.choices.map(({ id, kind, label }) => ({ id, kind, label }));
     const request = { id: keyOf(id), thread: thread?.item, item: ask.item, ...ask.fields, options };
     this.#open.open(id, request, { ...ask, thread });

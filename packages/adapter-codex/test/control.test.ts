@@ -196,6 +196,7 @@ describe("a policy", () => {
       turn.started(command("c")),
       turn.ask(0, "item/commandExecution/requestApproval", { itemId: "c", ...more }),
     );
+    expect(talk.facts("request").every(({ needsPerson }) => needsPerson)).toBe(true);
     expect([talk.facts("request").length, talk.written.filter(({ result }) => result).length]).toEqual([
       asked,
       1 - asked,
