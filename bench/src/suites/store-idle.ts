@@ -1,11 +1,13 @@
 /** The CPU that open, idle sessions cost their owner and their followers, which have a store each in this process. */
 import { setTimeout as sleep } from "node:timers/promises";
 import { openJournal, type Store } from "@turnwise/core/store";
-import { collectGarbage, type Row } from "../measure.ts";
+import type { Row } from "../measure.ts";
 import { conversation, TYPICAL } from "../stores/sessions.ts";
 import { type Kind, onEachStore, withStore } from "../stores/setup.ts";
 
 const SESSIONS = 100;
+/** V8 shrinks each heap once, some seconds after the work has stopped. That is no cost of waiting. */
+const QUIET_MS = 20_000;
 
 /** Resolves once the follower has caught up. It goes on until its store closes. */
 async function openAndFollow(owner: Store, follower: Store, id: string): Promise<void> {
@@ -22,8 +24,7 @@ async function measure(kind: Kind, seconds: number): Promise<Row[]> {
   const percent = await withStore(kind, place, (owner) =>
     withStore(kind, place, async (follower) => {
       for (let n = 0; n < SESSIONS; n++) await openAndFollow(owner, follower, `session-${n}`);
-      collectGarbage();
-      await sleep(2000);
+      await sleep(QUIET_MS);
       const before = process.cpuUsage();
       await sleep(seconds * 1000);
       const { user, system } = process.cpuUsage(before);
