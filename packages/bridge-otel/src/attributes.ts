@@ -70,7 +70,7 @@ export function callContent(call: Call): Attributes {
   const content = (input: unknown, result?: object): Attributes => ({
     "gen_ai.tool.call.arguments": JSON.stringify(input),
     "gen_ai.tool.call.result": JSON.stringify(result),
-    "turnwise.verdict.reason": call.verdict?.reason,
+    "turnwise.verdict.description": call.verdict?.reason,
   });
   if (call.kind === "fileChange") return content({ changes: call.changes });
   const { output } = call;

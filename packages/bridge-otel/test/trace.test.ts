@@ -137,6 +137,6 @@ test("attributes have the conventions' current names, and a call has its agent a
     "gen_ai.tool.call.result": '{"images":[{"mediaType":"image/png"}]}',
     "turnwise.verdict.decision": "deny",
     "turnwise.verdict.by": "policy",
-    "turnwise.verdict.reason": "No.",
+    "turnwise.verdict.description": "No.",
   });
 });
