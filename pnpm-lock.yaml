@@ -805,6 +805,12 @@ importers:
       '@turnwise/store-sqlite':
         specifier: workspace:^
         version: link:../store-sqlite
+      '@turnwise/testkit':
+        specifier: workspace:^
+        version: link:../testkit
+      '@turnwise/workspace':
+        specifier: workspace:^
+        version: link:../workspace
       fast-check:
         specifier: ^4.11.1
         version: 4.11.1

@@ -150,7 +150,7 @@ describe.skipIf(postgresMissing())("two servers on one PostgreSQL, with Claude C
     expect(owner.stderr() + other.stderr()).toBe("");
   });
 
-  test("it interrupts there, stops a subagent there, and forks where it is", async () => {
+  test("it interrupts there, stops a subagent there, and forks and wakes it where it is", async () => {
     const { rig, owner, other, id, shown, session } = await startPair();
     const child = { description: "Look around", prompt: "Child task", background: true };
     rig.model.script("Child task", { text: "Looking", hold: gate() });
@@ -175,6 +175,16 @@ describe.skipIf(postgresMissing())("two servers on one PostgreSQL, with Claude C
     await forked.prompt("Other way");
     expect(shown("It has started.", "Other way")).toEqual([1, 1]);
     expect(storyOf(session.snapshot()).flat()).not.toContain("Other way");
+
+    const list = createClient({ url: owner.url, token }).watchList();
+    onTestFinished(list.detach);
+    const listed = () => list.current.sessions.find((each) => each.id === id);
+    rig.model.script("Wake up", "Awake.");
+    await session.sleep();
+    await until(() => listed()?.asleep);
+    expect((await session.prompt("Wake up")).text).toBe("Awake.");
+    expect(shown("It has started.", "Other way", "Wake up")).toEqual([1, 0, 1]);
+    await until(() => listed().owner === other.url);
     expect(owner.stderr() + other.stderr()).toBe("");
   });
 });

@@ -1,6 +1,8 @@
 import type {
   Budget,
+  CallKind,
   Capability,
+  ConfigOption,
   Failure,
   FileChange,
   OutputOf,
@@ -9,9 +11,9 @@ import type {
   Request,
   Schema,
   Session,
+  SessionInfo,
   TypedTurn,
 } from "@turnwise/core";
-import type { Probe } from "@turnwise/core/node";
 import type {
   Page as StoredPage,
   SessionSummary as StoredSummary,
@@ -62,7 +64,21 @@ export interface LiveList {
 }
 
 /** What an agent is and offers on the server, for this user. */
-export type AgentProbe = Probe;
+export interface AgentProbe {
+  installed: boolean;
+  version?: string;
+  /** `loggedIn` is absent where the agent doesn't tell. */
+  auth: Partial<NonNullable<SessionInfo["auth"]>>;
+  models: NonNullable<ConfigOption["choices"]>;
+  /** Only those that the operator allows. */
+  modes: NonNullable<ConfigOption["choices"]>;
+  /** What a session gets if it names none, by the operator or else the agent. */
+  defaults: { model?: string; mode?: string };
+  capabilities: Capability[];
+  policyKinds: CallKind[];
+  /** Why no session could be opened. The lists may then be empty. */
+  error?: Failure;
+}
 
 /** What happened to one file on disk. */
 export interface FileDiff extends FileChange {

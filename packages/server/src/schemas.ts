@@ -112,14 +112,21 @@ export const listQuerySchema = filtersSchema.extend({
   cursor: z.string().optional().describe("The `next` of the list before."),
 });
 
+export const liveListSchema = filtersSchema.extend({ shared: z.boolean().optional(), limit: pageSize.default(50) });
+
 const key = z.string().min(1).max(100).describe("The caller's own name for this subscription.");
 const subscriptionSchema = z.union([
   z.strictObject({
     key,
-    session: z.string().max(200),
+    session: z.string(),
     after: z.string().optional().describe("A cursor, `<logId>:<seq>`."),
   }),
-  z.strictObject({ key, list: filtersSchema.extend({ shared: z.boolean().optional() }) }),
+  z.strictObject({
+    key,
+    list: z
+      .record(z.string(), z.unknown())
+      .describe("The filters of `GET /sessions`. Wrong ones end only this subscription."),
+  }),
 ]);
 export type Subscription = z.infer<typeof subscriptionSchema>;
 export const subscriptionsSchema = z.strictObject({

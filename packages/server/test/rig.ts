@@ -50,7 +50,12 @@ export async function startRig({ root, port, owner, agent = {}, wrap = (store) =
         onTestFinished(() => session.detach());
         return session;
       };
-    return { ...client, create: detaching(client.create), open: detaching(client.open) };
+    const watchList = (query) => {
+      const list = client.watchList(query);
+      onTestFinished(list.detach);
+      return list;
+    };
+    return { ...client, create: detaching(client.create), open: detaching(client.open), watchList };
   }
 
   const request = (method, route, { body, headers, ...init } = {}) =>
@@ -91,6 +96,18 @@ export async function startRig({ root, port, owner, agent = {}, wrap = (store) =
     hold,
     close,
   };
+}
+
+/** A rig on which a request's token is the name of its user. */
+export async function startTeam(options = {}) {
+  const authenticate = (request) => {
+    const id = request.headers.get("authorization")?.slice("Bearer ".length);
+    return id && id !== "nobody" ? { id } : undefined;
+  };
+  const rig = await startRig({ token: undefined, authenticate, ...options });
+  const callAs = (user, method, route, { headers, ...init } = {}) =>
+    rig.call(method, route, { ...init, headers: { Authorization: `Bearer ${user}`, ...headers } });
+  return { ...rig, callAs, ann: rig.connect({ token: "ann" }), bob: rig.connect({ token: "bob" }) };
 }
 
 /** Reads a response's events until one has `seq`, or the stream ends. */

@@ -39,7 +39,7 @@ export async function readText(request: Request, limit: number): Promise<string>
 
 /** Parses a body whose lists and maps are short enough for a schema. No body at all is an empty object. */
 export function parseJson(text: string): unknown {
-  if (text.length > MAX_VALUES) checkValueCount(text);
+  checkValueCount(text);
   let body: unknown;
   try {
     body = text.trim() === "" ? {} : JSON.parse(text);
@@ -52,8 +52,29 @@ export function parseJson(text: string): unknown {
   return body;
 }
 
+/** Each line of a recording is JSON, and holds what the agent said, which is JSON again. */
+export function checkRecordingSize(text: string): void {
+  const lines = text.split("\n", MAX_VALUES + 1);
+  if (lines.length > MAX_VALUES) throw tooMany("lines", MAX_VALUES);
+  for (const line of lines.filter(({ length }) => length > MAX_VALUES)) {
+    checkValueCount(line);
+    checkValueCount(agentLineIn(line));
+  }
+}
+
+function agentLineIn(frame: string): string {
+  try {
+    const { line } = JSON.parse(frame.trim());
+    return typeof line === "string" ? line : "";
+  } catch {
+    // The replay reports a line that is no frame.
+    return "";
+  }
+}
+
 /** Counts in the text, since parsing is what would take the memory. */
 function checkValueCount(text: string): void {
+  if (text.length <= MAX_VALUES) return;
   let values = 0;
   let inString = false;
   for (let index = 0; index < text.length; index++) {

@@ -1,5 +1,6 @@
 /** Starting and ending sessions. */
 import * as z from "zod";
+import { checkRecordingSize } from "../http/body.ts";
 import { idFor, scopeOf } from "../http/idempotency.ts";
 import { type Route, route } from "../http/route.ts";
 import { withTimeLimit } from "../run/output-schema.ts";
@@ -36,7 +37,8 @@ export function lifecycleRoutes({ settings, catalog, runner, feeds }: Services):
     const output = body.output && withTimeLimit(body.output);
     const isNew = await runner.create(target, body);
     try {
-      if (title !== undefined && (await catalog.get(target.id)).title === undefined) await rename(target, title);
+      if (title !== undefined && (isNew || (await catalog.get(target.id)).title === undefined))
+        await rename(target, title);
       if (prompt !== undefined)
         await runner.submit(target, { method: "prompt", id: promptId, prompt, output, mayResend: false });
     } catch (error) {
@@ -149,6 +151,7 @@ export function lifecycleRoutes({ settings, catalog, runner, feeds }: Services):
       status: 201,
       result: schemas.summarySchema,
       handle: async ({ body, query, user }) => {
+        checkRecordingSize(body);
         const { id } = await catalog.addRecording(body, { title: query.title, user: user?.id });
         return catalog.getFor(user, id);
       },

@@ -1,7 +1,9 @@
 /** Server-sent events, which any server can give. */
-import { eventSchema, TurnwiseError } from "@turnwise/core";
+
+import { eventSchema, type Failure, TurnwiseError } from "@turnwise/core";
 import * as z from "zod";
 import type { User } from "../access.ts";
+import { check } from "../errors.ts";
 import { type Route, route } from "../http/route.ts";
 import * as schemas from "../schemas.ts";
 import { type Channel, namedFrame, type Outlet } from "../streams/connection.ts";
@@ -25,9 +27,15 @@ export function streamRoutes({ catalog, slots, feeds, lists, connections }: Serv
 
   /** One subscription's refusal leaves the others alone. */
   async function openerOf(user: User | undefined, subscription: schemas.Subscription): Promise<Opener | TurnwiseError> {
-    if ("list" in subscription) return (outlet) => lists.open(user, { limit: 50, ...subscription.list }, outlet);
-    const opening = sessionOpener(user, subscription.session, subscription.after, "read the store");
-    return opening.catch((error) => (error instanceof TurnwiseError ? error : Promise.reject(error)));
+    try {
+      if ("session" in subscription)
+        return await sessionOpener(user, subscription.session, subscription.after, "read the store");
+      const query = check(schemas.liveListSchema, subscription.list, "list");
+      return (outlet) => lists.open(user, query, outlet);
+    } catch (error) {
+      if (error instanceof TurnwiseError) return error;
+      throw error;
+    }
   }
 
   return [
@@ -62,11 +70,12 @@ export function streamRoutes({ catalog, slots, feeds, lists, connections }: Serv
         );
         return connections.open(user, request, (connection) => {
           for (const { to, open } of openers) {
-            if (open instanceof TurnwiseError) {
-              connection.write(to, namedFrame("end", { error: { code: open.code, message: open.message } }));
-            } else {
+            const end = (error?: Failure): void =>
+              connection.write(to, namedFrame("end", { error: error && { code: error.code, message: error.message } }));
+            if (open instanceof TurnwiseError) end(open);
+            else {
               connection.write(to, namedFrame("open", {}));
-              connection.add(open, () => connection.write(to, namedFrame("end", {})), to);
+              connection.add(open, end, to);
             }
           }
         });

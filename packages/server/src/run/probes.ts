@@ -39,10 +39,14 @@ export class Probes {
   async #run(name: string, user: User | undefined, signal: AbortSignal): Promise<Probe> {
     const { keeper } = this.settings;
     const agent = agentNamed(this.settings, name);
-    const { env, replaceEnv, host, settings, handshakeTimeoutMs } = await operatorOptions(agent, contextOf(user, {}));
+    const { env, replaceEnv, host, settings, handshakeTimeoutMs, model, mode } = await operatorOptions(
+      agent,
+      contextOf(user, {}),
+    );
     const cwd = await directoryFor(await directoriesOf(this.settings, user), host);
     const options = { cwd, env, replaceEnv, host, settings, handshakeTimeoutMs };
     const found = await (keeper?.probe?.(name, options) ?? probe(adapterOf(agent, name), { ...options, signal }));
-    return { ...found, modes: found.modes.filter(({ value }) => agent.modes?.includes(value) ?? true) };
+    const defaults = { model: model ?? found.defaults.model, mode: mode ?? found.defaults.mode };
+    return { ...found, defaults, modes: found.modes.filter(({ value }) => agent.modes?.includes(value) ?? true) };
   }
 }

@@ -45,7 +45,7 @@ export class Runner {
     const earlier = await this.settings.store.get(id);
     if (!earlier) {
       const launch = { name, agent: agentNamed(this.settings, name), user, choices: start, cwd, metadata };
-      await this.#start(id, launch, { id, user: user?.id });
+      await this.#startNew(id, launch, { id, user: user?.id });
     } else if (earlier.agent !== name) {
       throw new TurnwiseError("conflict", "This Idempotency-Key was already used with another agent.");
     } else if (earlier.error) await this.resume(target, start);
@@ -70,11 +70,14 @@ export class Runner {
   async fork({ id: original, user }: Target, id: string, start: Start): Promise<void> {
     await this.#attached;
     const summary = writable(await this.catalog.get(original));
-    const earlier = await this.settings.store.get(id);
-    if (earlier) return earlier.error ? this.resume({ id, user }, start) : undefined;
+    await this.slots.find(id);
+    if (await this.settings.store.get(id)) {
+      const { error } = await this.catalog.getFor(user, id, "own");
+      return error && this.resume({ id, user }, start);
+    }
     const handOver = start.agent !== undefined;
     const launch = await this.#continuing(summary, handOver ? user : runsAs(summary, user), start, handOver);
-    await this.#start(id, launch, { id, reopen: original, fork: true, handOver, user: launch.user?.id });
+    await this.#startNew(id, launch, { id, reopen: original, fork: true, handOver, user: launch.user?.id });
   }
 
   /** All that can be refused is checked before the present agent is ended. */
@@ -166,6 +169,22 @@ export class Runner {
 
   async #start(id: string, launch: Launch, from: SessionOptions): Promise<void> {
     await this.slots.start(id, launch, { ...(await optionsFor(this.settings, launch)), ...from });
+  }
+
+  /**
+   * A session whose agent failed stays, to show why. One that the app refused doesn't, nor does a copy that was never
+   * handed over, which is still labelled as the original's.
+   */
+  async #startNew(id: string, launch: Launch, from: SessionOptions): Promise<void> {
+    const { store } = this.settings;
+    try {
+      await this.#start(id, launch, from);
+    } catch (error) {
+      const left = await store.get(id).catch(() => undefined);
+      const isOursToRemove = left && !left.owner && (error as TurnwiseError)?.code !== "conflict";
+      if (isOursToRemove && (from.handOver || !left.error)) await store.delete(id).catch(() => {});
+      throw error;
+    }
   }
 
   async #continuing(summary: SessionSummary, user: User | undefined, start: Start, handOver: boolean): Promise<Launch> {

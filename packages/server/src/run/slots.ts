@@ -191,7 +191,7 @@ export class Slots {
       await session.detach();
     }
     const summary = await store.get(session.id);
-    if (!summary?.owner || (summary.status === "open" && summary.seq > session.state.seq)) return;
+    if (!summary?.owner || summary.status === "open") return;
     for await (const { type } of store.follow(session.id, { after: summary.seq }))
       if (type === "session.opened") return;
   }

@@ -1,5 +1,5 @@
 /** The responses that stream server-sent events. */
-import { TurnwiseError } from "@turnwise/core";
+import { type Failure, TurnwiseError } from "@turnwise/core";
 import type { User } from "../access.ts";
 import { shuttingDown } from "../errors.ts";
 import type { Settings } from "../options.ts";
@@ -24,7 +24,7 @@ export interface Channel {
 export interface Outlet {
   send(frames: Uint8Array): void;
   /** The channel has no more. */
-  end(): void;
+  end(error?: Failure): void;
 }
 
 export function namedFrame(event: string, data: unknown): Uint8Array {
@@ -58,16 +58,16 @@ export class Connection {
   }
 
   /** Adds a channel. Each of its pieces is sent after `prefix`, and `onEnd` is called if it ends by itself. */
-  add(open: (outlet: Outlet) => Channel, onEnd: () => void, prefix?: Uint8Array): void {
+  add(open: (outlet: Outlet) => Channel, onEnd: Outlet["end"], prefix?: Uint8Array): void {
     const channel = open({
       send: (frames) => {
         this.#served.push(channel);
         if (prefix) this.#due.push(prefix);
         this.write(frames);
       },
-      end: () => {
+      end: (error) => {
         this.#channels.delete(channel);
-        onEnd();
+        onEnd(error);
       },
     });
     this.#channels.add(channel);

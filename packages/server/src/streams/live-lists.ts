@@ -1,5 +1,5 @@
 /** Lists that keep up with the store. Each change is read once, whoever is told of it. */
-import type { Request } from "@turnwise/core";
+import { type Request, TurnwiseError } from "@turnwise/core";
 import { type User, visibleTo } from "../access.ts";
 import type { Catalog, ListQuery } from "../catalog.ts";
 import type { Settings } from "../options.ts";
@@ -82,9 +82,10 @@ class LiveList implements Channel {
       }
     } catch (error) {
       if (this.#stopped) return;
-      this.context.settings.onError(error);
+      const refusal = error instanceof TurnwiseError ? error : undefined;
+      if (!refusal) this.context.settings.onError(error);
       this.stop();
-      this.outlet.end();
+      this.outlet.end(refusal);
     } finally {
       this.#working = false;
     }
