@@ -179,3 +179,41 @@ it.each([
 ])("refuses the options %j", (options, words) => {
   expect(() => clientOf(() => {}, options)).toThrow(words);
 });
+
+it("a hidden tab that can't share a connection lets its own go, and comes back with its cursor", async () => {
+  const page = Object.assign(new EventTarget(), { hidden: true });
+  vi.stubGlobal("document", page);
+  onTestFinished(() => void vi.unstubAllGlobals());
+  const streams = [];
+  const client = clientOf((url, { body, signal }) => {
+    if (url.endsWith("/page")) {
+      const positions = { threads: [], turns: [], items: [] };
+      const snapshot = new SessionState().snapshot();
+      return Response.json({
+        session: { id: "s", logId: "log" },
+        snapshot,
+        abridged: [],
+        positions,
+        sharedStream: true,
+      });
+    }
+    const [{ key, after }] = JSON.parse(body).subscriptions;
+    const text = `event: to\ndata: "${key}"\n\nevent: open\ndata: {}\n\n${frame(streams.push({ after, signal }))}`;
+    const start = (controller) => controller.enqueue(new TextEncoder().encode(text));
+    return new Response(new ReadableStream({ start }), { headers: { "Content-Type": "text/event-stream" } });
+  });
+  const session = await client.open("s");
+  const held = () => streams.map(({ after, signal }) => [after, !signal.aborted]);
+  await vi.advanceTimersByTimeAsync(8000);
+  expect(held()).toEqual([
+    ["log:0", false],
+    ["log:1", false],
+  ]);
+  page.hidden = false;
+  page.dispatchEvent(new Event("visibilitychange"));
+  await vi.advanceTimersByTimeAsync(30_000);
+  expect([held().slice(2), session.state.seq, session.connection]).toEqual([[["log:2", true]], 3, { status: "live" }]);
+  session.detach();
+  await vi.advanceTimersByTimeAsync(0);
+  expect(vi.getTimerCount()).toBe(0);
+});

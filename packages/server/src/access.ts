@@ -1,7 +1,7 @@
 /** Who may do what with a session. Throughout the server, an `undefined` user is the holder of the token. */
 import type { SessionSummary } from "./schemas.ts";
 
-export const ACCESS_LEVELS = ["read", "drive", "own"] as const;
+const ACCESS_LEVELS = ["read", "drive", "own"] as const;
 
 /** `read` sees a session, `drive` also sends it commands, and `own` also forks and deletes it. */
 export type Access = (typeof ACCESS_LEVELS)[number];

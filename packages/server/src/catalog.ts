@@ -15,7 +15,7 @@ export interface ListQuery extends Pick<ListOptions, "search" | "agent" | "statu
   shared?: boolean;
 }
 
-export interface SessionList {
+interface SessionList {
   sessions: SessionSummary[];
   next?: string;
 }

@@ -124,8 +124,9 @@ class Member {
       if (!signal.aborted) this.#lead();
       return untilAborted(signal);
     };
-    navigator.locks.request(name, steal ? { steal } : { signal }, lead).catch(() => {
+    navigator.locks.request(name, steal ? { steal } : { signal }, lead).catch((error) => {
       if (signal.aborted) return;
+      if (error?.name !== "AbortError") return this.#lead();
       // Another tab has taken the lock.
       this.#stepDown();
       this.#standForLeader(name, false);
