@@ -10,11 +10,12 @@ import { Batch, Writer } from "./writer.ts";
 /** The events that end all that `snapshot` shows as running or waiting, children first, and then the session. */
 export function closingEvents(snapshot: Snapshot, at: number, error?: Failure): SessionEvent[] {
   if (snapshot.status === "closed") return [];
-  const refusal = { code: "session_closed", message: "The session closed before a turn took this prompt." };
+  const message = `The session closed before a turn took this prompt. ${error?.message ?? ""}`.trim();
+  const refusal = { code: "session_closed", message };
   const events: Unstamped[] = [];
   for (const { id } of snapshot.requests) events.push({ type: "request.closed", requestId: id, outcome: "cancelled" });
   for (const { id } of snapshot.queue)
-    events.push({ type: "prompt.dequeued", promptId: id, error: error ?? refusal, unsent: true });
+    events.push({ type: "prompt.dequeued", promptId: id, error: refusal, unsent: true });
   for (const { id: threadId, turns } of snapshot.threads.toReversed()) {
     for (const turn of turns) {
       const ending = { threadId, turnId: turn.id, status: "interrupted" as const };
