@@ -8,6 +8,6 @@ export type {
   SessionContext,
 } from "./options.ts";
 export type { KeptSession, SessionKeeper } from "./run/keeper.ts";
-export type { SessionChanges, Workspace } from "./run/workspace.ts";
+export type { TrackedChanges, Workspace } from "./run/workspace.ts";
 export type { SessionSummary } from "./schemas.ts";
 export { createServer, type Fallback, type Server } from "./server.ts";

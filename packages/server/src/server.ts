@@ -15,7 +15,7 @@ import type { SessionKeeper } from "./run/keeper.ts";
 import { Probes } from "./run/probes.ts";
 import { Runner } from "./run/runner.ts";
 import { Slots } from "./run/slots.ts";
-import type { SessionChanges } from "./run/workspace.ts";
+import type { TrackedChanges } from "./run/workspace.ts";
 import type { SessionSummary } from "./schemas.ts";
 import { Connections } from "./streams/connection.ts";
 import { Feeds } from "./streams/feeds.ts";
@@ -33,7 +33,7 @@ export interface Server extends AsyncDisposable {
   /** Replays a recording into a read-only session, which is held in memory. `user` is whom it belongs to. */
   addRecording(text: string, options?: { title?: string; user?: string }): Promise<SessionSummary>;
   /** Takes commands for a session that the app opened on the server's store, and ends it when the server closes. */
-  serve(session: Session, options?: { changes?: SessionChanges }): Promise<void>;
+  serve(session: Session, options?: { changes?: TrackedChanges }): Promise<void>;
   /** Ends the agents that run in this process, then its event streams. The sessions can be resumed. Safe to call twice. */
   close(): Promise<void>;
 }
@@ -56,7 +56,7 @@ export function createServer<Person extends User = User>(
   const routes = [readRoutes, streamRoutes, lifecycleRoutes, commandRoutes, changeRoutes].flatMap((of) => of(services));
   const app = createApp(settings, catalog, prefix, routes);
 
-  async function serve(session: Session, { changes }: { changes?: SessionChanges } = {}): Promise<void> {
+  async function serve(session: Session, { changes }: { changes?: TrackedChanges } = {}): Promise<void> {
     if (!(await settings.store.get(session.id))) {
       throw new TurnwiseError(
         "invalid_argument",

@@ -6,7 +6,7 @@ import { type Route, route } from "../http/route.ts";
 import type { Settings } from "../options.ts";
 import { contextOf, findAgent, operatorOptions } from "../run/launch.ts";
 import type { Running } from "../run/running.ts";
-import type { SessionChanges } from "../run/workspace.ts";
+import type { TrackedChanges } from "../run/workspace.ts";
 import * as schemas from "../schemas.ts";
 import { type Services, targetOf } from "./services.ts";
 
@@ -26,8 +26,8 @@ function notTracked(): never {
 
 export function changeRoutes({ settings, catalog, runner }: Services): Route[] {
   const { store, workspace } = settings;
-  const live = ({ changes }: Running): SessionChanges => changes ?? notTracked();
-  const stored = async (session: schemas.SessionSummary, user: User | undefined): Promise<SessionChanges> =>
+  const live = ({ changes }: Running): TrackedChanges => changes ?? notTracked();
+  const stored = async (session: schemas.SessionSummary, user: User | undefined): Promise<TrackedChanges> =>
     workspace?.openChanges(store, session.id, await placeOf(settings, session, user)) ?? notTracked();
 
   return [

@@ -1,7 +1,7 @@
 import { type Failure, type Session, type SessionEvent, TurnwiseError } from "@turnwise/core";
 import type { KeptAgent, Settings } from "../options.ts";
 import { Prompts } from "./prompts.ts";
-import type { SessionChanges } from "./workspace.ts";
+import type { TrackedChanges } from "./workspace.ts";
 
 /** The events after which a session may have nothing left to do. */
 const ENDS_WORK = new Set<SessionEvent["type"]>(["session.activity", "request.closed", "item.ended"]);
@@ -9,7 +9,7 @@ const ENDS_WORK = new Set<SessionEvent["type"]>(["session.activity", "request.cl
 /** One session whose agent runs, with the clock that puts it to sleep. */
 export class Running {
   readonly prompts: Prompts;
-  changes: SessionChanges | undefined;
+  changes: TrackedChanges | undefined;
   /** Settles when the latest attempt to sleep has. */
   attemptToSleep: Promise<void> | undefined;
   #idleTimer: NodeJS.Timeout | undefined;

@@ -8,7 +8,7 @@ import type { Feeds } from "../streams/feeds.ts";
 import type { KeptSession } from "./keeper.ts";
 import { adapterOf, contextOf, findAgent, type Launch, operatorOptions } from "./launch.ts";
 import { Running, storeFailure } from "./running.ts";
-import type { SessionChanges } from "./workspace.ts";
+import type { TrackedChanges } from "./workspace.ts";
 
 /** One place among the server's open sessions, held from before the agent starts until it is gone. */
 interface Slot {
@@ -22,7 +22,7 @@ interface Slot {
   released?: Promise<void>;
 }
 
-type Opened = { session: Session; changes?: SessionChanges } & Pick<Slot, "kept">;
+type Opened = { session: Session; changes?: TrackedChanges } & Pick<Slot, "kept">;
 
 /** The sessions that this server runs, in its own process or in keepers. */
 export class Slots {
@@ -83,7 +83,7 @@ export class Slots {
   }
 
   /** Takes over a session that the app has opened. */
-  adopt(session: Session, changes: SessionChanges | undefined): Promise<void> {
+  adopt(session: Session, changes: TrackedChanges | undefined): Promise<void> {
     const { agent, user } = session.state.info;
     const known = this.settings.agents.get(agent) ?? {};
     return this.#take(session.id, known, user === undefined ? undefined : { id: user }, async () => ({

@@ -4,7 +4,7 @@ import type { Host } from "@turnwise/core/node";
 import type { Store } from "@turnwise/core/store";
 
 /** What a session's turns did to the files in its folder. */
-export interface SessionChanges {
+export interface TrackedChanges {
   diff(turnId?: string): Promise<FileChange[]>;
   undo(
     turnId: string,
@@ -15,7 +15,7 @@ export interface SessionChanges {
 /** The functions of `@turnwise/workspace`. To give them options, such as `dir`, wrap them. */
 export interface Workspace {
   /** Gets a `LocalSession`, or the keeper's own kind of session. */
-  trackChanges(session: Session | object): Promise<SessionChanges>;
-  openChanges(store: Store, id: string, place: { host?: Host }): SessionChanges;
+  trackChanges(session: Session | object): Promise<TrackedChanges>;
+  openChanges(store: Store, id: string, place: { host?: Host }): TrackedChanges;
   freeCheckpointsOnDelete(store: Store, place: { host?: Host }): void;
 }
