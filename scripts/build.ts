@@ -5,12 +5,24 @@
  * emits the declarations of all. A package that exports no code is built by its own `tsup.config.ts`.
  */
 import { rmSync } from "node:fs";
+import { createRequire } from "node:module";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { build, type Options } from "tsup";
-import { bundledLicences } from "../tsup.base.ts";
+import { bundledLicences, licencesIn, type Plugin } from "../tsup.base.ts";
 import { bundleDeclarations, emitDeclarations } from "./declarations.ts";
 import { entriesOf, PACKAGES, type Package, PUBLISHED, ROOT } from "./workspace.ts";
+
+/** Large outside packages that only Node's entries use. Both formats load one CommonJS file of each, by this name. */
+const WRITTEN_ONCE: Record<string, string> = { "@secretlint/secretlint-rule-preset-recommend": "secret-patterns" };
+
+const writtenOnce: Plugin = {
+  name: "written-once",
+  setup: ({ onResolve }) =>
+    onResolve({ filter: /^[^.]/ }, ({ path }) =>
+      Object.hasOwn(WRITTEN_ONCE, path) ? { path: `./${WRITTEN_ONCE[path]}.cjs`, external: true } : undefined,
+    ),
+};
 
 function libraryOptions(library: Package): Options[] {
   const entries = entriesOf(library);
@@ -23,19 +35,27 @@ function libraryOptions(library: Package): Options[] {
     splitting: entries.length > 1,
     shims: true,
     target: "node20",
-    esbuildPlugins: [bundledLicences],
-  };
-  // Every install carries both copies. The ESM one is there to be read, and the other is kept small.
-  const small: Options = {
+    // Every install carries both formats, and core with one adapter is held under 1 MB.
     minify: true,
-    keepNames: true,
-    // This has Rollup turn split chunks into CommonJS. tsup's default for that breaks minified classes.
-    treeshake: shared.splitting,
     esbuildOptions: (options) => void Object.assign(options, { lineLimit: 160 }),
+    esbuildPlugins: [bundledLicences, writtenOnce],
   };
+  const once = Object.entries(WRITTEN_ONCE).filter(([name]) => library.devDependencies?.[name]);
   return [
-    { ...shared, format: "esm" },
-    { ...shared, ...small, format: "cjs" },
+    // Stack traces keep their names.
+    { ...shared, format: "esm", keepNames: true },
+    // This has Rollup turn split chunks into CommonJS. tsup's default for that breaks minified classes.
+    { ...shared, format: "cjs", treeshake: shared.splitting },
+    ...once.map(([name, file]): Options => {
+      const entry = { [file]: createRequire(join(library.folder, "package.json")).resolve(name) };
+      return {
+        ...shared,
+        entry,
+        format: "cjs",
+        splitting: false,
+        esbuildPlugins: [licencesIn(`${file}.LICENSES.txt`)],
+      };
+    }),
   ];
 }
 

@@ -146,8 +146,7 @@ const base = {
   ...sharedFields,
 };
 
-/** Checks an {@link Item}. */
-export const itemSchema = z.discriminatedUnion("kind", [
+const itemDefinition = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("user"), ...base, ...itemFields.user.shape }),
   z.object({ kind: z.literal("assistant"), ...base, ...itemFields.assistant.shape }),
   z.object({ kind: z.literal("reasoning"), ...base, ...itemFields.reasoning.shape }),
@@ -159,6 +158,11 @@ export const itemSchema = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("compaction"), ...base, ...itemFields.compaction.shape }),
   z.object({ kind: z.literal("notice"), ...base, ...itemFields.notice.shape }),
 ]);
+type ItemSchemaType = typeof itemDefinition;
+/** With a name of its own, the declarations don't repeat this type in each schema that holds it. */
+export interface ItemSchema extends ItemSchemaType {}
+/** Checks an {@link Item}. */
+export const itemSchema: ItemSchema = itemDefinition;
 
 /** One thing said or done in a turn. Ignore a `kind` that you don't know. */
 export type Item = z.infer<typeof itemSchema>;

@@ -37,7 +37,7 @@ export class Prompts {
     const queued = this.#queued().find((run) => run.id === id);
     const agentHasIt = queued ? queued.written : this.#isKnown(id);
     if (agentHasIt)
-      throw new TurnwiseError("conflict", `The agent already has prompt "${id}". Interrupt its turn instead.`);
+      throw new TurnwiseError("conflict", "The agent already has this prompt. Interrupt its turn instead.");
     if (!controls.prompts.withdraw(id)) throw new TurnwiseError("not_found", `The queue has no prompt "${id}".`);
   }
 
