@@ -81,6 +81,18 @@ test("a rewind that the agent had not saved holds, and a prompt that it had not 
   expect(await held(again)).toEqual(["WORD1"]);
 });
 
+test("a rewind to before a compaction holds after a reopen", async () => {
+  const { open, held } = await stored();
+  const session = await open();
+  await session.prompt("WORD1");
+  const last = await session.prompt("WORD2");
+  await session.compact();
+  await session.rewind(last.id);
+  await session.close();
+
+  expect(await held(await open({ reopen: session.id }))).toEqual(["WORD1"]);
+});
+
 test("what is handed over reaches the model, and is no prompt, live or on import", async () => {
   const { model, store, sandbox, open, fileOf } = await stored();
   const first = await openSession(

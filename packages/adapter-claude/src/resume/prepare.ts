@@ -4,6 +4,7 @@ import { type ConnectContext, type Host, isRecord, parseJson, type Row } from "@
 import { linesOf } from "@turnwise/core/kit";
 import { transcriptOf } from "../live/paths.ts";
 import { Branch } from "../transcript/branch.ts";
+import { labelOf } from "../values.ts";
 import { compare, currentTurns, type Held, type HeldPrompt, heldPromptOf, type Previous } from "./compare.ts";
 import type { Findings } from "./findings.ts";
 
@@ -12,8 +13,9 @@ const SESSION_ID = /^[\w-]+$/;
 
 /**
  * Makes the conversation that Claude Code will resume agree with the one that a stored session shows. Claude Code
- * writes its own fork only at the first prompt, and a kill can leave it a prompt ahead, so a fork and a correction are
- * both a copy of the transcript. `undefined` leaves it all to Claude Code; findings with no `session` start afresh.
+ * writes its own fork only at the first prompt, a kill can leave it a prompt ahead, and it resumes from its last
+ * compaction even if a rewind undid that. So a fork and a correction are both a copy of the transcript. `undefined`
+ * leaves it all to Claude Code; findings with no `session` start afresh.
  */
 export async function prepareResume(
   context: ConnectContext,
@@ -25,17 +27,18 @@ export async function prepareResume(
   const realCwd = (await host.realpath(cwd)) ?? cwd;
   const path = await host.realpath(transcriptOf(projects, realCwd, resume));
   const rows = (): AsyncIterable<Row> => rowsOf(host, path);
-  const { held, hasMessages } = await readHeld(rows());
+  const { held, hasMessages, undidCompaction } = await readHeld(rows());
   if (!hasMessages && !stoppedAtOnce(previous)) return undefined;
 
   const { cutAt, ...findings } = compare(previous, held, fork);
   if (!hasMessages) return findings;
-  if (!fork && cutAt === undefined) return { ...findings, session: resume };
+  if (!fork && cutAt === undefined && !undidCompaction) return { ...findings, session: resume };
 
   const session = randomUUID();
   let copy = "";
   for await (const row of rows()) {
     if (cutAt !== undefined && row.uuid === cutAt) break;
+    if (undidCompaction && isRewound(row, held)) continue;
     copy += `${JSON.stringify("sessionId" in row ? { ...row, sessionId: session } : row)}\n`;
   }
   await host.write(transcriptOf(projects, realCwd, session), copy);
@@ -49,14 +52,24 @@ function stoppedAtOnce(previous: Previous): boolean {
   return !currentTurns(previous).some(hasWork);
 }
 
-async function readHeld(rows: AsyncIterable<Row>): Promise<{ held: Held; hasMessages: boolean }> {
+/** Whether a row is on a branch that a rewind left, or names such a row as the conversation's last. */
+function isRewound({ uuid, leafUuid, isSidechain }: Row, held: Held): boolean {
+  const id = uuid ?? leafUuid;
+  return !isSidechain && typeof id === "string" && held.placeOf(id) === undefined;
+}
+
+async function readHeld(
+  rows: AsyncIterable<Row>,
+): Promise<{ held: Held; hasMessages: boolean; undidCompaction: boolean }> {
   const prompts = new Map<string, HeldPrompt>();
   const messages: string[] = [];
+  const compactions: string[] = [];
   async function* noted(): AsyncIterable<Row> {
     for await (const row of rows) {
       const prompt = row.isSidechain ? undefined : heldPromptOf(row);
       if (prompt) prompts.set(prompt.uuid, prompt);
       if (row.message && typeof row.uuid === "string") messages.push(row.uuid);
+      if (row.subtype === "compact_boundary" && !row.isSidechain) compactions.push(labelOf(row.uuid));
       yield row;
     }
   }
@@ -66,6 +79,7 @@ async function readHeld(rows: AsyncIterable<Row>): Promise<{ held: Held; hasMess
   return {
     held: { prompts: [...prompts.values()].filter(({ uuid }) => isLive(uuid)), placeOf },
     hasMessages: messages.some(isLive),
+    undidCompaction: !compactions.every(isLive),
   };
 }
 
