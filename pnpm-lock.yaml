@@ -602,6 +602,9 @@ importers:
       '@turnwise/core':
         specifier: workspace:^
         version: link:../core
+      '@turnwise/hosts':
+        specifier: workspace:^
+        version: link:../hosts
       '@turnwise/inspector':
         specifier: workspace:^
         version: link:../inspector

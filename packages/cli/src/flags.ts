@@ -29,7 +29,21 @@ export interface DriveFlags extends OutputFlags {
   wait?: boolean;
 }
 
-export interface SessionFlags extends AgentFlags, DriveFlags, StoreFlags {
+export interface HostFlags {
+  ssh?: string;
+  container?: string;
+  sandbox?: boolean;
+  /** Only for `resume`. */
+  local?: boolean;
+  engine?: string;
+  hostArg?: string[];
+  passEnv?: string[];
+  writable?: string[];
+  hide?: string[];
+  allowHost?: string[];
+}
+
+export interface SessionFlags extends AgentFlags, DriveFlags, HostFlags, StoreFlags {
   cwd?: string;
   model?: string;
   mode?: string;

@@ -62,8 +62,23 @@ function withControl(command: Command): Command {
     .option("--no-reasoning", "don't ask the agent to show its reasoning");
 }
 
+function withHost(command: Command): Command {
+  // `diff` and `undo` look for a session's files on this machine.
+  const far = ["sandbox", "local", "track", "worktree"];
+  return command
+    .addOption(new Option("--ssh <destination>", "run the agent there").conflicts(["container", ...far]))
+    .addOption(new Option("--container <name>", "run the agent in this running container").conflicts(far))
+    .option("--engine <program>", "the container's engine, such as podman (default: docker)")
+    .option("--host-arg <argument>", "an argument for ssh or the engine's exec (repeatable)", repeated)
+    .option("--pass-env <name>", "send this variable over there, such as an API key (repeatable)", repeated)
+    .addOption(new Option("--sandbox", "let the agent write only in --cwd and its own folder").conflicts("local"))
+    .option("--writable <path>", "also let the sandbox write here (repeatable)", repeated)
+    .option("--hide <path>", "hide this from the sandbox, besides ~/.ssh and ~/.gnupg (repeatable)", repeated)
+    .option("--allow-host <host>", "limit the sandbox's network to these hosts (repeatable)", repeated);
+}
+
 function withSession(command: Command): Command {
-  return withControl(withStore(withOutput(command)))
+  return withHost(withControl(withStore(withOutput(command))))
     .option("--adapter <package-or-path>", "a third party's adapter")
     .option("--command <path>", "the agent's program, if it is not the usual one on your PATH")
     .option("--cwd <folder>", "where the agent works")
@@ -137,6 +152,7 @@ function declare(program: Command, rest: string[], done: (code: number) => void)
     .action(async (id, flags) => done(await (await stored()).show(id, flags)));
 
   withSession(program.command("resume").description("continue a stored session").argument("<id>").argument("[prompt]"))
+    .option("--local", "continue on this machine, unconfined, a session that ran with a host")
     .option("--fork", "continue in a copy")
     .addOption(new Option("--agent <name>", "with --hand-over, the agent that takes over").conflicts("adapter"))
     .option("--hand-over", "start the agent afresh, with the stored conversation as its context")

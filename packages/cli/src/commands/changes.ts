@@ -7,6 +7,7 @@ import { type FileDiff, openChanges, trackChanges, type Undo } from "@turnwise/w
 import { adapterOf } from "../agents/chosen.ts";
 import { EXIT } from "../exit.ts";
 import type { AgentFlags, StoreFlags } from "../flags.ts";
+import { storedHostFlag } from "../host.ts";
 import { findSession, withExistingStore } from "../store.ts";
 import { jsonLine, oneLine, printable } from "../view/text.ts";
 
@@ -54,6 +55,11 @@ export function diff(id: string, turn: string | undefined, flags: StoreFlags & {
 }
 
 async function undoWithAgent(store: Store, stored: SessionSummary, turnId: string, flags: UndoFlags): Promise<Undo> {
+  const host = storedHostFlag(stored);
+  if (host !== undefined) {
+    const message = `This session ran with ${host}. Undo without --rewind, then use resume --rewind with that flag.`;
+    throw new TurnwiseError("invalid_argument", message);
+  }
   const adapter = await adapterOf({ ...flags, agent: stored.agent, rest: [] });
   const session = await openSession(adapter, { store, reopen: stored.id });
   try {

@@ -1,9 +1,11 @@
 /** `run` and `resume`. */
-import { type Adapter, type Session, type Totals, TurnwiseError } from "@turnwise/core";
-import { openSession, type SessionOptions } from "@turnwise/core/node";
+import { type Adapter, type Session, TurnwiseError } from "@turnwise/core";
+import { localHost, openSession, type SessionOptions } from "@turnwise/core/node";
+import type { SessionSummary } from "@turnwise/core/store";
 import { adapterOf } from "../agents/chosen.ts";
 import { drive } from "../drive.ts";
 import type { SessionFlags } from "../flags.ts";
+import { hostOptions } from "../host.ts";
 import { readPrompt } from "../inputs.ts";
 import { inTermsOfFlags, sessionOptions } from "../session-options.ts";
 import { abortable } from "../signals.ts";
@@ -11,11 +13,20 @@ import { findSession, withExistingStore, withStore } from "../store.ts";
 import { isForPrograms } from "../view/output.ts";
 import { oneLine } from "../view/text.ts";
 
-/** `spent` is the totals of a session that is continued. */
-async function open(adapter: Adapter, flags: SessionFlags, storage: SessionOptions, spent?: Totals): Promise<Session> {
+/** `stored` is the session that is continued. */
+async function open(
+  adapter: Adapter,
+  flags: SessionFlags,
+  storage: SessionOptions,
+  stored?: SessionSummary,
+): Promise<Session> {
   if (flags.approve === "ask" && !process.stdin.isTTY)
     throw new TurnwiseError("invalid_argument", "--approve ask needs a terminal.");
-  const options = { ...(await sessionOptions(adapter, flags, spent)), ...storage };
+  const options = {
+    ...(await sessionOptions(adapter, flags, stored?.totals)),
+    ...(await hostOptions(adapter.name, flags, stored)),
+    ...storage,
+  };
   const session = await abortable((signal) => openSession(adapter, { ...options, signal })).catch((error: unknown) => {
     throw error instanceof TurnwiseError ? new TurnwiseError(error.code, inTermsOfFlags(error.message)) : error;
   });
@@ -25,7 +36,8 @@ async function open(adapter: Adapter, flags: SessionFlags, storage: SessionOptio
     const { trackChanges } = await import("@turnwise/workspace");
     await abortable(async (signal) => {
       signal.addEventListener("abort", () => void session.close());
-      await trackChanges(session);
+      // The checkpoints stay out of a sandboxed agent's reach.
+      await trackChanges(session, flags.sandbox ? { host: localHost } : {});
     });
     return session;
   } catch (error) {
@@ -42,10 +54,11 @@ async function worktreeOf(branch: string, repo = "."): Promise<string> {
 }
 
 function tellHowToResume({ id, state }: Session, flags: SessionFlags): void {
-  const { store, adapter } = flags;
+  const { store, adapter, ssh, container, sandbox } = flags;
   if (isForPrograms(flags) || state.info.resumeToken === undefined) return;
   // The store's URL is not repeated, since it may hold a password.
-  const same = [typeof store === "string" && "--store", adapter !== undefined && "--adapter"].filter(Boolean);
+  const given = { store: typeof store === "string", adapter, ssh, container, sandbox };
+  const same = Object.entries(given).flatMap(([name, value]) => (value ? `--${name}` : []));
   process.stderr.write(
     `To continue: turnwise resume ${id}${same.length > 0 ? ` (with the same ${same.join(" and ")})` : ""}\n`,
   );
@@ -86,7 +99,7 @@ export function resume(
       throw new TurnwiseError("invalid_argument", "A new agent can't rewind. Do that first.");
     const adapter = await adapterOf({ ...flags, agent });
     const prompt = await readPrompt(text, flags);
-    const session = await open(adapter, flags, { store, reopen: stored.id, fork, handOver }, stored.totals);
+    const session = await open(adapter, flags, { store, reopen: stored.id, fork, handOver }, stored);
     try {
       const turn = flags.rewind && session.state.thread()?.turns[flags.rewind - 1];
       if (turn) await session.rewind(turn.id);
