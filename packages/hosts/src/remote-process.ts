@@ -16,6 +16,8 @@ const BEATS_PER_SILENCE = 6;
 const STOP_MS = 10_000;
 /** How long a link may take to end by itself after that. */
 const HANG_UP_MS = 1000;
+/** How long a close waits for the attempt to end the tree over a new link. The attempt goes on after that. */
+const NEW_LINK_MS = 3000;
 
 function deferred<Value = void>(): { promise: Promise<Value>; resolve(value: Value): void; reject(e: Error): void } {
   let resolve: (value: Value) => void = () => {};
@@ -137,7 +139,8 @@ export class RemoteProcess implements HostProcess {
       link.child.stdin.end();
       await settlesWithin(HANG_UP_MS, link.ended);
     }
-    await this.#finish(`it did not confirm the end of the program within ${STOP_MS / 1000} s.`);
+    const cause = `it did not confirm the end of the program within ${STOP_MS / 1000} s.`;
+    await settlesWithin(NEW_LINK_MS, this.#finish(cause));
   }
 
   #output(stream: StreamName): Readable {
@@ -243,7 +246,7 @@ export class RemoteProcess implements HostProcess {
     if (this.#finished) return this.#finished;
     clearInterval(this.#heartbeat);
     this.#inputState = "ended";
-    const lost = new TurnwiseError("host_unreachable", `The link to ${this.route.name} was lost: ${cause}`);
+    const lost = new TurnwiseError("host_unreachable", `Lost contact with ${this.route.name}: ${cause}`);
     this.#exit.reject(lost);
     // Stdout and the exit travel apart, and output that is cut short must not pass for all of it.
     if (this.#open.has("stdout") && !this.#open.has("stderr")) this.stdout.on("error", () => {}).destroy(lost);

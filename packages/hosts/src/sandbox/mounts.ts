@@ -15,7 +15,7 @@ function absolute(path: string): string {
 }
 
 /** `undefined` if this user can't get there. */
-function realPathOf(path: string): string | undefined {
+export function realPathOf(path: string): string | undefined {
   try {
     return realpathSync.native(path);
   } catch {

@@ -5,6 +5,7 @@ import type { Address } from "./proxy.ts";
 
 /** Below the ports that the system hands out, and not one that a development server takes. */
 const PROXY_PORT = 31_280;
+const FIRST_UNPRIVILEGED_PORT = 1024;
 const PROXY_URL = `http://127.0.0.1:${PROXY_PORT}`;
 export const SOCKET_NAME = "proxy";
 
@@ -28,8 +29,10 @@ done`;
   };
   // Many programs use no proxy for loopback, so a port that is allowed there is also opened under its own number.
   const local = new Map(
-    rules.flatMap(({ hostname, port }) =>
-      port !== undefined && ["localhost", "127.0.0.1"].includes(hostname) ? [[port, hostname] as const] : [],
+    rules.flatMap(({ hostname, port = 0 }) =>
+      port >= FIRST_UNPRIVILEGED_PORT && ["localhost", "127.0.0.1"].includes(hostname)
+        ? [[port, hostname] as const]
+        : [],
     ),
   );
   const direct = [...local].map(([port, name]) =>

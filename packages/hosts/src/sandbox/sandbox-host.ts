@@ -1,4 +1,4 @@
-import { existsSync, rmSync } from "node:fs";
+import { rmSync } from "node:fs";
 import { mkdir, mkdtemp, realpath } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { delimiter, isAbsolute, join } from "node:path";
@@ -9,11 +9,13 @@ import { checkStrings } from "../arguments.ts";
 import { type Route, runScript } from "../link.ts";
 import { newTag } from "../messages.ts";
 import { type ClosableHost, shellHost } from "../shell-host.ts";
-import { Mounts } from "./mounts.ts";
+import { Mounts, realPathOf } from "./mounts.ts";
 import { PROXY_ENV, SOCKET_NAME, shellWithProxy } from "./network.ts";
 import { ruleOf, startProxy } from "./proxy.ts";
 
 const ISOLATION = ["--unshare-pid", "--unshare-ipc", "--new-session", "--die-with-parent", "--cap-drop", "ALL"];
+/** Root needs this to start a sandbox inside ours, as Codex does. It gives no more than root's own setuid files would. */
+const FOR_ROOT = ["--cap-add", "CAP_SETFCAP"];
 const START_MS = 20_000;
 
 /** Options of {@link sandboxHost}. A path may begin with `~/`, and of two that overlap the longer one decides. */
@@ -49,8 +51,9 @@ function removeFolders(): void {
 /** A program's path. One that the agent could replace would let it out of the sandbox. */
 function findProgram(name: string, packageName: string, mounts: Mounts): string {
   const candidates = (process.env.PATH ?? "").split(delimiter).filter(isAbsolute);
-  const folder = candidates.find((each) => existsSync(join(each, name)) && !mounts.isWritable(each));
-  if (folder !== undefined) return join(folder, name);
+  const found = candidates.flatMap((folder) => realPathOf(join(folder, name)) ?? []);
+  const path = found.find((each) => !mounts.isWritable(each));
+  if (path !== undefined) return path;
   const message = `The sandbox needs ${name} on PATH, outside its writable folders. Install the package ${packageName}.`;
   throw new TurnwiseError("unsupported", message);
 }
@@ -85,7 +88,9 @@ export async function sandboxHost(options: SandboxHostOptions): Promise<Closable
     const temporary = join(folder, "tmp");
     await mkdir(temporary);
     const mounts = new Mounts([...writable, temporary], hidden, folder);
-    const bwrap = [findProgram("bwrap", "bubblewrap", mounts), ...ISOLATION, ...(rules ? ["--unshare-net"] : [])];
+    const bwrap = [findProgram("bwrap", "bubblewrap", mounts), ...ISOLATION];
+    if (process.getuid?.() === 0) bwrap.push(...FOR_ROOT);
+    if (rules) bwrap.push("--unshare-net");
     const proxied = rules !== undefined && rules.length > 0;
     const shell = proxied ? shellWithProxy(findProgram("socat", "socat", mounts), folder, rules) : ["sh"];
     if (proxied) closeProxy = await startProxy(join(folder, SOCKET_NAME), rules);
