@@ -145,6 +145,8 @@ watch() {
     wait $!
     trap '' TERM
     say silent >&4 &
+    # The cause should arrive before the exit, but a link that takes nothing must not delay the stop for long.
+    for tenth in 1 2 3 4 5; do kill -0 $! && sleep 0.1; done
     stop
     kill -s KILL $$
   } >/dev/null 3>&- &
