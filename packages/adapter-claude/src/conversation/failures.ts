@@ -7,7 +7,7 @@ import type { Message, Result } from "../wire.ts";
 export const LOGIN_HELP = "Log in with `claude auth login`, or set ANTHROPIC_API_KEY.";
 
 /** A model request's failure, from Claude Code's name for it and the HTTP status. */
-export function failureOf(message: string, name: unknown, status: number | null | undefined): Failure {
+function failureOf(message: string, name: unknown, status: number | null | undefined): Failure {
   const failure = providerFailure({ message, status, name: stringOf(name) });
   // These two codes already say what the status does.
   if (failure.code === "auth_required" || name === "oauth_org_not_allowed") {
@@ -28,7 +28,7 @@ export function apiFailureOf(row: Message & Fields): Failure | undefined {
 const VAGUE_REASONS = new Set<unknown>(["completed", "api_error", "model_error"]);
 
 /** `result` is the turn's last text, which is the error only where `errors` has none. */
-export function failureOfResult(line: Result): Failure {
+function failureOfResult(line: Result): Failure {
   const { result, subtype, terminal_reason: reason } = line;
   const errors = line.errors?.filter((error) => !error.startsWith("[ede_diagnostic]")).join("\n");
   const name = line.stop_reason === "refusal" ? "refusal" : VAGUE_REASONS.has(reason) ? undefined : reason;

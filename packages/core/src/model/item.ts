@@ -42,7 +42,7 @@ const citationSchema = z.object({
 /** A source that a message or a result names. */
 export type Citation = z.infer<typeof citationSchema>;
 
-export const verdictSchema = z.object({
+const verdictSchema = z.object({
   decision: z.enum(["allow", "deny"]),
   /** `policy`, or `app` for an answer to an approval. */
   by: z.enum(["policy", "app"]),

@@ -32,7 +32,7 @@ export function namedFrame(event: string, data: unknown): Uint8Array {
 }
 
 /** One response. It asks a channel for more only once the reader has taken the last, so it holds one piece of each. */
-export class Connection {
+class Connection {
   readonly body: ReadableStream<Uint8Array>;
   #controller!: ReadableStreamDefaultController<Uint8Array>;
   readonly #channels = new Set<Channel>();
@@ -118,7 +118,7 @@ export class Connection {
 }
 
 /** The open connections, within their limits. */
-export class Connections {
+class Connections {
   readonly #all = new Set<Connection>();
   readonly #countByUser = new Map<string, number>();
   #closed = false;
