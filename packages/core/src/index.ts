@@ -20,6 +20,7 @@ export {
   type Item,
   type ItemOf,
   type ItemPatch,
+  type ItemSchema,
   type ItemStatus,
   itemSchema,
   type PlanStep,

@@ -159,7 +159,7 @@ const itemDefinition = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("notice"), ...base, ...itemFields.notice.shape }),
 ]);
 type ItemSchemaType = typeof itemDefinition;
-/** With a name of its own, the declarations don't repeat this type in each schema that holds it. */
+/** The type of {@link itemSchema}. With a name, it is not repeated in the declaration of each schema that holds it. */
 export interface ItemSchema extends ItemSchemaType {}
 /** Checks an {@link Item}. */
 export const itemSchema: ItemSchema = itemDefinition;
