@@ -2,7 +2,7 @@ import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { sshdMissing, startSshd } from "@turnwise/testkit/hosts";
 import { expect, onTestFinished, test } from "vitest";
-import { temporaryFolder, turnwise } from "./built.ts";
+import { start, temporaryFolder, turnwise, until } from "./built.ts";
 
 const FAKE = ["--adapter", join(import.meta.dirname, "fake.mjs"), "--approve", "allow"];
 
@@ -46,4 +46,15 @@ test("--container names the engine's failure, and a flag without its host is ref
     stderr: expect.stringContaining("No such container: task-7"),
   });
   expect(await run("--hide", "x")).toMatchObject({ code: 2, stderr: expect.stringContaining("needs --sandbox") });
+});
+
+test.skipIf(!existsSync("/usr/bin/bwrap"))("serve does not continue a sandboxed session", async () => {
+  const cwd = temporaryFolder();
+  const store = ["--store", join(temporaryFolder(), "store.db")];
+  const [, id] = /resume (\S+)/.exec((await commandIn(cwd)("run", ...FAKE, ...store, "--sandbox", "hello")).stderr);
+  const server = start(["serve", ...FAKE.slice(0, 2), ...store, "--port", "0", "--no-open"], { cwd });
+  const [, origin, token] = await until(() => /(http:[^#]+)\/#token=(\S+)\n/.exec(server.stdout));
+  const headers = { Authorization: `Bearer ${token}`, "Content-Type": "application/json" };
+  const reply = await fetch(`${origin}/api/sessions/${id}/resume`, { method: "POST", headers, body: "{}" });
+  expect(await reply.text()).toContain("This session ran with --sandbox");
 });

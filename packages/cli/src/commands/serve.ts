@@ -7,6 +7,7 @@ import { pathOf } from "../agents/installed.ts";
 import { loadAdapter } from "../agents/third-party.ts";
 import { EXIT } from "../exit.ts";
 import type { StoreFlags, WebFlags } from "../flags.ts";
+import { storedHostFlag } from "../host.ts";
 import { reasoningFor } from "../session-options.ts";
 import { abortable, aborted } from "../signals.ts";
 import { withStore } from "../store.ts";
@@ -29,6 +30,15 @@ async function builtIn(names: string[] | undefined): Promise<ServerAgent[]> {
   return agents;
 }
 
+/** The server's agents run on this machine, unconfined, so it doesn't continue a session that had a host. */
+function optionsFor(adapter: Adapter): ServerAgent["options"] {
+  return (context) => {
+    const host = storedHostFlag(context);
+    if (host === undefined) return reasoningFor(adapter);
+    throw new TurnwiseError("unsupported", `This session ran with ${host}. Continue it with turnwise resume.`);
+  };
+}
+
 async function folderAt(path: string): Promise<string> {
   if ((await stat(path).catch(() => undefined))?.isDirectory()) return resolve(path);
   throw new TurnwiseError("invalid_argument", `--cwd takes a folder, and there is none at ${path}.`);
@@ -40,7 +50,7 @@ export async function serve(recording: string | undefined, flags: ServeFlags): P
   const loaded = await Promise.all(specifiers.map((specifier) => loadAdapter(specifier)));
   const offered = [...(await builtIn(flags.agent)), ...loaded.map((adapter) => ({ adapter }))];
   const agents = Object.fromEntries(
-    offered.map((agent) => [agent.adapter.name, { ...agent, options: reasoningFor(agent.adapter) }]),
+    offered.map((agent) => [agent.adapter.name, { ...agent, options: optionsFor(agent.adapter) }]),
   );
   const adapterFor = (header: RecordingHeader): Adapter | Promise<Adapter> =>
     loaded.find(({ protocol }) => protocol === header.protocol) ?? adapterOfRecording(header);
