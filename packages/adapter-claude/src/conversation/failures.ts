@@ -28,7 +28,7 @@ export function apiFailureOf(row: Message & Fields): Failure | undefined {
 const VAGUE_REASONS = new Set<unknown>(["completed", "api_error", "model_error"]);
 
 /** `result` is the turn's last text, which is the error only where `errors` has none. */
-function failureOfResult(line: Result): Failure {
+export function failureOfResult(line: Result): Failure {
   const { result, subtype, terminal_reason: reason } = line;
   const errors = line.errors?.filter((error) => !error.startsWith("[ede_diagnostic]")).join("\n");
   const name = line.stop_reason === "refusal" ? "refusal" : VAGUE_REASONS.has(reason) ? undefined : reason;

@@ -23,6 +23,9 @@ export type ErrorCode =
   | "adapter_error"
   | "invalid_output"
   | "budget_exceeded"
+  | "host_unreachable"
+  | "workspace_error"
+  | "prompt_lost"
   | (string & {});
 
 export const failureSchema = z.object({

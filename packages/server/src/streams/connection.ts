@@ -118,7 +118,7 @@ class Connection {
 }
 
 /** The open connections, within their limits. */
-class Connections {
+export class Connections {
   readonly #all = new Set<Connection>();
   readonly #countByUser = new Map<string, number>();
   #closed = false;
