@@ -24,7 +24,15 @@ export interface Reply {
   /** Waits this many milliseconds, or at this gate, before the first byte. */
   before?: number | Gate;
   /** Fails with an HTTP error. Agents retry, so it stays the script's next step for `times` requests, or for ever. */
-  error?: { status: number; message: string; times?: number };
+  error?: {
+    status: number;
+    message: string;
+    times?: number;
+    /** Such as `retry-after`. */
+    headers?: Record<string, string>;
+    /** The whole body, in place of the API's usual one around `message`. */
+    body?: object;
+  };
   /** A list is streamed chunk by chunk. */
   reasoning?: string | string[];
   /** A list is streamed chunk by chunk. */

@@ -7,7 +7,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { TurnwiseError } from "@turnwise/core";
 import { isRecord } from "@turnwise/core/adapter";
 import { anthropic } from "./anthropic.ts";
-import type { Api, Completion, Json } from "./api.ts";
+import type { Api, Completion } from "./api.ts";
 import { gemini } from "./gemini.ts";
 import { openAiChat } from "./openai-chat.ts";
 import { openAiResponses } from "./openai-responses.ts";
@@ -109,8 +109,8 @@ export async function startScriptedModel({ side }: ScriptedModelOptions = {}): P
   };
 }
 
-function send(response: ServerResponse, status: number, body: Json): void {
-  response.writeHead(status, { "content-type": "application/json" }).end(JSON.stringify(body));
+function send(response: ServerResponse, status: number, body: object, headers: Record<string, string> = {}): void {
+  response.writeHead(status, { "content-type": "application/json", ...headers }).end(JSON.stringify(body));
 }
 
 async function pause(wait: number | Gate | undefined): Promise<void> {
@@ -124,7 +124,10 @@ function freshId(): string {
 
 async function answer(api: Api, request: ModelRequest, reply: Reply, response: ServerResponse): Promise<void> {
   await pause(reply.before);
-  if (reply.error) return send(response, reply.error.status, api.error(reply.error.status, reply.error.message));
+  if (reply.error) {
+    const { status, message, headers, body = api.error(status, message) } = reply.error;
+    return send(response, status, body, headers);
+  }
   const completion: Completion = {
     id: freshId(),
     model: request.model,
