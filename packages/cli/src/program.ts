@@ -201,6 +201,14 @@ function declare(program: Command, rest: string[], done: (code: number) => void)
     .option("--agent <name>", "offer only these agents (repeatable; default: those that are installed)", repeated)
     .option("--adapter <package-or-path>", "offer a third party's adapter too (repeatable)", repeated)
     .option("--cwd <folder>", "where sessions may work (repeatable; default: here)", repeated)
+    .option(
+      "--idle <duration>",
+      "put an agent to sleep after this long with nothing to do; 0s is never (default: 15m)",
+      duration,
+    )
+    .option("--changes", "track changes on disk in a large folder too")
+    .option("--no-changes", "take no checkpoints, so that turns have no diff or undo")
+    .option("--peer <url>", "another server on this store, whose sessions the page may drive (repeatable)", repeated)
     .action(async (recording, flags) => done(await (await import("./commands/serve.ts")).serve(recording, flags)));
 }
 

@@ -16,14 +16,12 @@ const POLICY = [
   "script-src 'self'",
   "style-src 'self'",
   "img-src 'self' data:",
-  "connect-src 'self'",
   "base-uri 'none'",
   "form-action 'none'",
   "frame-ancestors 'none'",
-].join("; ");
+];
 
 const HEADERS = {
-  "Content-Security-Policy": POLICY,
   "Cross-Origin-Opener-Policy": "same-origin",
   "Cross-Origin-Resource-Policy": "same-origin",
   "Referrer-Policy": "no-referrer",
@@ -36,7 +34,9 @@ const HEADERS = {
  * Serves the built page in `folder`, and `settings` as `/inspector.json`. No token guards these, so nothing secret
  * belongs in them. The files are read once, by name: no path of a request reaches the disk.
  */
-export async function loadPage(folder: string, settings: object): Promise<Fallback> {
+export async function loadPage(folder: string, settings: { demo?: object; peers?: string[] }): Promise<Fallback> {
+  const connect = ["connect-src 'self'", ...(settings.peers ?? [])].join(" ");
+  const headers = { ...HEADERS, "Content-Security-Policy": [...POLICY, connect].join("; ") };
   const files = new Map([["/inspector.json", { type: "application/json", text: JSON.stringify(settings) }]]);
   for (const [path, name, type] of FILES) {
     const text = await readFile(join(folder, name), "utf8").catch((cause: Error) => {
@@ -46,10 +46,10 @@ export async function loadPage(folder: string, settings: object): Promise<Fallba
   }
   return ({ url, method }) => {
     const file = files.get(new URL(url).pathname);
-    if (!file) return new Response("Not found", { status: 404, headers: HEADERS });
+    if (!file) return new Response("Not found", { status: 404, headers });
     if (method !== "GET" && method !== "HEAD") {
-      return new Response("Method not allowed", { status: 405, headers: { ...HEADERS, Allow: "GET, HEAD" } });
+      return new Response("Method not allowed", { status: 405, headers: { ...headers, Allow: "GET, HEAD" } });
     }
-    return new Response(file.text, { headers: { ...HEADERS, "Content-Type": file.type } });
+    return new Response(file.text, { headers: { ...headers, "Content-Type": file.type } });
   };
 }

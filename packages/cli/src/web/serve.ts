@@ -23,6 +23,12 @@ export interface InspectorOptions {
   recording?: string;
   /** Picks the adapter that reads a recording. Without it, the page opens none. */
   adapterFor?: ServerOptions["adapterForRecording"];
+  /** With it, turns have diffs and undo. */
+  workspace?: ServerOptions["workspace"];
+  /** An agent that has been idle for this long sleeps until its next prompt. The default is never. */
+  idleMs?: number;
+  /** The origins of other servers with the same store and token. Each one's page can drive the others' sessions. */
+  peers?: string[];
   /** Has the page say that the model is scripted, and offer the prompt that the script expects. */
   demo?: { prompt: string };
   /** The folder of the built page. The default is `inspector` beside the running bundle. */
@@ -40,10 +46,23 @@ export interface Inspector {
 
 /** Serves the API under `/api` and the inspector's page beside it, on loopback. */
 export async function serveInspector(options: InspectorOptions): Promise<Inspector> {
-  const { store, agents, cwds, port, recording, demo, print = console.log } = options;
+  const { store, agents, cwds, port, recording, demo, workspace, idleMs, peers, print = console.log } = options;
   const token = options.token ?? randomBytes(24).toString("base64url");
-  const fallback = await loadPage(options.assets ?? fileURLToPath(new URL("inspector", import.meta.url)), { demo });
-  const server = createServer({ token, store, agents, directories: cwds, adapterForRecording: options.adapterFor });
+  const fallback = await loadPage(options.assets ?? fileURLToPath(new URL("inspector", import.meta.url)), {
+    demo,
+    peers,
+  });
+  const server = createServer({
+    token,
+    store,
+    agents,
+    directories: cwds,
+    adapterForRecording: options.adapterFor,
+    workspace,
+    limits: { idleMs },
+    // A peer's page may be open under either name of loopback.
+    origins: peers?.flatMap((peer) => [peer, peer.replace("//127.0.0.1", "//localhost")]),
+  });
 
   try {
     const shown =
