@@ -1,12 +1,11 @@
 import type { Diagnostic, SessionEvent, SessionState } from "@turnwise/core";
 import { useSelector, useSession } from "@turnwise/react";
-import { type ReactNode, useState } from "react";
-import { navigate } from "../shell/route.ts";
-import { useServer } from "../shell/server.ts";
-import { formatCost, plural } from "../ui/format.ts";
+import { type ReactNode, useRef, useState } from "react";
+import { formatCost, formatDuration, plural } from "../ui/format.ts";
 import { Icon } from "../ui/icon.tsx";
-import { Problem, useAction } from "../ui/use-action.tsx";
-import { useRemote, useViewedSession } from "./context.ts";
+import { Actions } from "./actions.tsx";
+import { useViewedSession } from "./context.ts";
+import { budgetShares, rateShares } from "./limits.tsx";
 import { useUsage } from "./usage.ts";
 
 const diagnosticsOf = (state: SessionState): Diagnostic[] => state.snapshot().diagnostics;
@@ -15,8 +14,7 @@ const isDiagnostic = (event: SessionEvent): boolean => event.type === "diagnosti
 function Facts(): ReactNode {
   const session = useViewedSession();
   const { info } = useSession(session);
-  const usage = useUsage();
-  const partial = useRemote((remote) => remote.hasEarlier);
+  const { usage, costUsd, partial } = useUsage();
   const diagnostics = useSelector(session, diagnosticsOf, isDiagnostic);
   const count = (value: number | undefined): string | undefined => value?.toLocaleString("en");
   const facts: [string, string | undefined][] = [
@@ -28,14 +26,22 @@ function Facts(): ReactNode {
     ["Read from cache", count(usage?.cacheReadTokens)],
     ["Output tokens", count(usage?.outputTokens)],
     ["Reasoning", count(usage?.reasoningTokens)],
-    ["Cost", info.costUsd === undefined ? undefined : formatCost(info.costUsd)],
+    ["Cost", costUsd === undefined ? undefined : formatCost(costUsd)],
     ["Context", [count(info.context?.used), count(info.context?.size)].filter(Boolean).join(" of ")],
     ["MCP servers", info.mcpServers?.map(({ name, status }) => `${name} (${status})`).join(", ")],
+    ["Tool calls", count(info.totals?.toolCalls || undefined)],
+    ["Time at work", info.totals?.ms ? formatDuration(info.totals.ms) : undefined],
+    [
+      "Budget",
+      budgetShares(info)
+        .map(({ text }) => text)
+        .join("\n"),
+    ],
     [
       "Rate limits",
-      info.rateLimits
-        ?.flatMap(({ name, usedPercent }) => (usedPercent === undefined ? [] : `${name} ${Math.round(usedPercent)}%`))
-        .join(", "),
+      rateShares(info)
+        .map(({ detail }) => detail)
+        .join("\n"),
     ],
   ];
   return (
@@ -46,7 +52,7 @@ function Facts(): ReactNode {
           .map(([name, value]) => (
             <div key={name}>
               <dt>{name}</dt>
-              <dd>{value}</dd>
+              <dd className="plain">{value}</dd>
             </div>
           ))}
       </dl>
@@ -61,37 +67,8 @@ function Facts(): ReactNode {
   );
 }
 
-function Actions(): ReactNode {
-  const session = useViewedSession();
-  const { client, refresh } = useServer();
-  const { status, idle, info } = useSession(session);
-  const { busy, error, run } = useAction();
-  const live = status === "open" && !session.readOnly;
-  const button = (label: string, work: () => Promise<unknown>): ReactNode => (
-    <button type="button" className="small" disabled={busy} onClick={() => run(() => work().then(refresh))}>
-      {label}
-    </button>
-  );
-  const fork = async (): Promise<void> => navigate({ session: (await client.fork(session.id)).id });
-  const remove = async (): Promise<void> => {
-    if (!session.readOnly && !confirm("Delete this session and its history?")) return;
-    await client.delete(session.id);
-    navigate({});
-  };
-  return (
-    <>
-      <div className="actions">
-        {live && idle && info.capabilities.includes("compact") && button("Compact", () => session.compact())}
-        {!session.readOnly && info.resumeToken && info.capabilities.includes("fork") && button("Fork", fork)}
-        {live && button("Close session", () => session.close())}
-        {button(session.readOnly ? "Remove from the list" : "Delete", remove)}
-      </div>
-      <Problem message={error} />
-    </>
-  );
-}
-
-export function Details(): ReactNode {
+export function Details({ title }: { title: string }): ReactNode {
+  const popover = useRef<HTMLDivElement>(null);
   const [open, setOpen] = useState(false);
   return (
     <>
@@ -99,13 +76,14 @@ export function Details(): ReactNode {
         <Icon name="more" />
       </button>
       <div
+        ref={popover}
         id="details"
         className="details"
         popover="auto"
         onToggle={({ currentTarget }) => setOpen(currentTarget.matches(":popover-open"))}
       >
         {open && <Facts />}
-        {open && <Actions />}
+        {open && <Actions title={title} onDone={() => popover.current?.hidePopover()} />}
       </div>
     </>
   );

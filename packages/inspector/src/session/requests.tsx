@@ -1,63 +1,16 @@
-import type { Answer, Question, Request } from "@turnwise/core";
+import type { Answer, Request, RequestOption } from "@turnwise/core";
 import { useItem, useRequests, useThread } from "@turnwise/react";
-import { type ReactNode, useId, useState } from "react";
+import { type ReactNode, useRef, useState } from "react";
+import { focusPrompt } from "../drafts/prompt-field.tsx";
 import { Diff } from "../text/diff.tsx";
 import { diffLines } from "../text/diff-lines.ts";
 import { Markdown } from "../text/markdown.tsx";
 import { unmasked } from "../ui/format.ts";
-import { Problem, useAction } from "../ui/use-action.tsx";
-import { useViewedSession } from "./context.ts";
-import { focusPrompt } from "./draft.ts";
+import { Failed, useAction } from "../ui/use-action.tsx";
+import { useCan, useViewedSession } from "./context.ts";
+import { NO_REPLY, QuestionFields, type Reply, valuesOf } from "./question.tsx";
 
 const SHOWN = 3;
-
-interface Reply {
-  picked: string[];
-  typed: string;
-}
-
-const NO_REPLY: Reply = { picked: [], typed: "" };
-const valuesOf = ({ picked, typed }: Reply = NO_REPLY): string[] => (typed.trim() ? [...picked, typed.trim()] : picked);
-
-interface QuestionProps {
-  question: Question;
-  reply: Reply;
-  onChange(reply: Reply): void;
-}
-
-function QuestionFields({ question, reply, onChange }: QuestionProps): ReactNode {
-  const name = useId();
-  const pick = (label: string, on: boolean): void => {
-    if (!question.multiple) onChange({ picked: [label], typed: "" });
-    else onChange({ ...reply, picked: on ? [...reply.picked, label] : reply.picked.filter((each) => each !== label) });
-  };
-  return (
-    <fieldset className="question">
-      <legend className="plain">{question.text}</legend>
-      {question.choices.map(({ label, description }) => (
-        <label key={label} className="choice">
-          <input
-            type={question.multiple ? "checkbox" : "radio"}
-            name={name}
-            checked={reply.picked.includes(label)}
-            onChange={({ target }) => pick(label, target.checked)}
-          />
-          <span>
-            {label} {description && description !== label && <span className="hint">{description}</span>}
-          </span>
-        </label>
-      ))}
-      {question.freeText && (
-        <input
-          aria-label={`Your own answer to: ${question.text}`}
-          placeholder={question.choices.length > 0 ? "Something else" : "Your answer"}
-          value={reply.typed}
-          onChange={({ target }) => onChange({ picked: question.multiple ? reply.picked : [], typed: target.value })}
-        />
-      )}
-    </fieldset>
-  );
-}
 
 /** What is to be approved, whole: a person can't agree to what is hidden from them. */
 function Subject({ request: { title, detail, input, itemId } }: { request: Request }): ReactNode {
@@ -87,70 +40,117 @@ function Subject({ request: { title, detail, input, itemId } }: { request: Reque
   );
 }
 
-function RequestCard({ request }: { request: Request }): ReactNode {
+function Heading({ request }: { request: Request }): ReactNode {
   const session = useViewedSession();
   const asker = useItem(session, useThread(session, request.threadId)?.parentItemId);
-  const { busy, error, run } = useAction();
+  const count = request.questions?.length ?? 0;
+  const notes = [
+    asker?.kind === "subagent" && `from ${asker.description}`,
+    request.server && `for ${request.server}`,
+    request.needsPerson && "only a person may allow this",
+    request.defaultDeny && "the agent advises against it",
+    request.nonBlocking && "the agent works on meanwhile",
+    session.readOnly && "not answered in this recording",
+  ].filter(Boolean);
+  return (
+    <h2>
+      {request.kind === "approval" ? "Approval" : count > 1 ? `${count} questions` : "Question"}
+      {notes.length > 0 && <span className="hint"> · {notes.join(" · ")}</span>}
+    </h2>
+  );
+}
+
+function RequestCard({ request }: { request: Request }): ReactNode {
+  const session = useViewedSession();
+  const hearsReason = useCan()("denyMessage");
+  const action = useAction();
+  const form = useRef<HTMLFormElement>(null);
   const [replies, setReplies] = useState(new Map<string, Reply>());
   const [reason, setReason] = useState("");
-  const questions = request.questions ?? [];
-  const answered = questions.map(({ id }) => [id, valuesOf(replies.get(id))] as const);
-  const complete = questions.every(({ id, optional }) => optional || valuesOf(replies.get(id)).length > 0);
-  const first =
-    request.options.find(({ kind }) => kind === "answer") ?? request.options.find(({ kind }) => kind === "allow");
+  const [tried, setTried] = useState(false);
+  const { questions = [], options } = request;
+  const open = questions.filter(({ id, optional }) => !optional && valuesOf(replies.get(id)).length === 0);
+  const ofKind = (kind: RequestOption["kind"]): RequestOption | undefined => options.find((each) => each.kind === kind);
+  const suggested = ofKind("answer") ?? ofKind(request.defaultDeny ? "deny" : "allow");
 
-  const choose = ({ id, kind }: Request["options"][number]): void => {
+  const choose = ({ id, kind }: RequestOption): void => {
     const answer: Answer = { optionId: id };
-    if (kind === "answer") answer.answers = Object.fromEntries(answered.filter(([, values]) => values.length > 0));
+    if (kind === "answer" && open[0]) {
+      setTried(true);
+      const fields = form.current?.querySelectorAll(".question")[questions.indexOf(open[0])];
+      fields?.querySelector("input")?.focus();
+      fields?.scrollIntoView({ block: "center" });
+      return;
+    }
+    if (kind === "answer") {
+      const given = questions.map((question) => [question.id, valuesOf(replies.get(question.id))] as const);
+      answer.answers = Object.fromEntries(given.filter(([, values]) => values.length > 0));
+    }
     if (kind.startsWith("deny") && reason.trim()) answer.message = reason.trim();
-    run(async () => {
+    action.run(async () => {
       await session.answer(request.id, answer);
       focusPrompt();
     });
   };
 
-  const heading = request.kind === "approval" ? "Approval" : "Question";
+  // Enter in a field answers a question. In an approval the only field is the reason, so there it denies.
+  const onEnter = (): void => {
+    const option = ofKind("answer") ?? (reason.trim() ? ofKind("deny") : undefined);
+    if (option && !action.busy && !session.readOnly) choose(option);
+  };
+
   return (
-    <section className="request" aria-label={heading}>
-      <h2>
-        {heading}
-        {asker?.kind === "subagent" && <span className="hint"> from {asker.description}</span>}
-      </h2>
-      <div className="request-body">
-        {questions.length === 0 && <Subject request={request} />}
-        {questions.length > 0 && request.detail && <p className="plain hint">{request.detail}</p>}
-        {questions.map((question) => (
-          <QuestionFields
-            key={question.id}
-            question={question}
-            reply={replies.get(question.id) ?? NO_REPLY}
-            onChange={(reply) => setReplies(new Map(replies).set(question.id, reply))}
-          />
-        ))}
-      </div>
-      <fieldset className="actions" disabled={busy || session.readOnly}>
-        {request.options.map((option) => (
-          <button
-            key={option.id}
-            type="button"
-            className={option === first ? "primary" : undefined}
-            disabled={option.kind === "answer" && !complete}
-            // The second half of a double click would land on the next request.
-            onClick={({ detail: clicks }) => clicks < 2 && choose(option)}
-          >
-            {option.label}
-          </button>
-        ))}
-        {request.kind === "approval" && (
-          <input
-            aria-label="Reason, if you deny"
-            placeholder="Reason, if you deny"
-            value={reason}
-            onChange={({ target }) => setReason(target.value)}
-          />
+    <section className="request" aria-label={request.kind === "approval" ? "Approval" : "Question"}>
+      <form
+        ref={form}
+        onSubmit={(event) => {
+          event.preventDefault();
+          onEnter();
+        }}
+      >
+        <Heading request={request} />
+        <div className="request-body" data-kind={request.kind}>
+          {questions.length === 0 && <Subject request={request} />}
+          {questions.length > 0 && request.detail && <p className="plain hint">{request.detail}</p>}
+          {questions.map((question) => (
+            <QuestionFields
+              key={question.id}
+              question={question}
+              reply={replies.get(question.id) ?? NO_REPLY}
+              missed={tried && open.includes(question)}
+              onChange={(reply) => setReplies(new Map(replies).set(question.id, reply))}
+            />
+          ))}
+        </div>
+        {!session.readOnly && (
+          <fieldset className="actions" disabled={action.busy}>
+            {options.map((option) => (
+              <button
+                key={option.id}
+                type={option.kind === "answer" && option === suggested ? "submit" : "button"}
+                className={option === suggested ? "primary" : undefined}
+                onClick={option.kind === "answer" && option === suggested ? undefined : () => choose(option)}
+              >
+                {option.label}
+              </button>
+            ))}
+            {request.kind === "approval" && (
+              <input
+                aria-label="Reason, if you deny"
+                placeholder={hearsReason ? "Reason, if you deny" : "Reason (the agent won't hear it)"}
+                value={reason}
+                onChange={({ target }) => setReason(target.value)}
+              />
+            )}
+          </fieldset>
         )}
-      </fieldset>
-      <Problem message={error} />
+        {reason && !hearsReason && (
+          <p className="hint" role="status">
+            This agent won't hear the reason, which is only kept in the transcript. To tell it, send a prompt.
+          </p>
+        )}
+        <Failed action={action} />
+      </form>
     </section>
   );
 }

@@ -1,78 +1,41 @@
 import { ROOT_THREAD } from "@turnwise/core";
-import { useRequests, useSession, useThread } from "@turnwise/react";
-import { type ReactNode, useCallback, useEffect, useState } from "react";
+import { useConnection, useThread } from "@turnwise/react";
+import { type ReactNode, useCallback, useState } from "react";
+import { DrawerButton } from "../shell/drawer-button.tsx";
 import { navigate } from "../shell/route.ts";
-import { useServer } from "../shell/server.ts";
-import { DrawerButton } from "../shell/sidebar.tsx";
 import { Timeline } from "../timeline/timeline.tsx";
 import { Transcript } from "../transcript/transcript.tsx";
-import { messageOf } from "../ui/format.ts";
-import { Problem, useAction } from "../ui/use-action.tsx";
-import { Composer } from "./composer.tsx";
-import { Folds, useRemote, useViewedSession, type Viewed, ViewedContext } from "./context.ts";
+import { codeOf, messageOf } from "../ui/errors.ts";
+import { Problem } from "../ui/use-action.tsx";
+import { useViewedSession, useViewing, ViewedContext } from "./context.ts";
+import { Dock } from "./dock.tsx";
 import { Header } from "./header.tsx";
-import { Requests } from "./requests.tsx";
 import { ThreadBar } from "./thread-bar.tsx";
 
 const PAGE_SIZE = 250;
 const NO_TURNS: never[] = [];
 
 function ConnectionBanner(): ReactNode {
-  const { status, error } = useRemote((remote) => remote.connection);
-  if (status !== "reconnecting" && !error) return null;
+  const { status, error } = useConnection(useViewedSession());
+  if (status !== "reconnecting" && (!error || error.code === "not_found")) return null;
   return (
     <p className="banner" data-tone={status === "reconnecting" ? "wait" : "bad"} role="status">
-      {status === "reconnecting" ? "The connection was lost. Reconnecting…" : `No longer connected. ${error?.message}`}
+      {status === "reconnecting"
+        ? "The connection was lost. Reconnecting…"
+        : `No longer connected, so reload the page. ${error?.message}`}
     </p>
   );
 }
 
-function Closed(): ReactNode {
-  const session = useViewedSession();
-  const { error: cause, info } = useSession(session);
-  const { busy, error, run } = useAction();
-  const resumable = !session.readOnly && info.resumeToken !== undefined && info.capabilities.includes("resume");
-  return (
-    <>
-      <Problem message={error} />
-      <div className="closed" role="status">
-        <span className="plain">
-          {session.readOnly ? "This is a recording." : "This session is closed."} {cause?.message}
-        </span>
-        {resumable && (
-          <button type="button" className="primary" disabled={busy} onClick={() => run(() => session.resume())}>
-            {busy && <span className="spinner" />} Resume
-          </button>
-        )}
-      </div>
-    </>
-  );
-}
-
-function Dock({ inChild }: { inChild: boolean }): ReactNode {
-  const session = useViewedSession();
-  const { refresh } = useServer();
-  const { status, idle, info } = useSession(session);
-  const waiting = useRequests(session).length > 0;
-  // These are what the session list shows of this session.
-  useEffect(refresh, [status, idle, waiting, info.title]);
-  return (
-    <div className="dock">
-      <Requests />
-      {status === "open" && !session.readOnly ? <Composer inChild={inChild} /> : <Closed />}
-    </div>
-  );
-}
-
-function Threads({ threadId }: { threadId: string }): ReactNode {
+function Conversation({ threadId }: { threadId: string }): ReactNode {
   const session = useViewedSession();
   const thread = useThread(session, threadId);
   const [reading, setReading] = useState<string>();
-  const [target, setTarget] = useState<{ turnId: string }>();
+  const [target, setTarget] = useState<{ turnId?: string }>();
   const pick = useCallback(
     (picked: string, turnId?: string) => {
       navigate({ session: session.id, thread: picked === ROOT_THREAD ? undefined : picked });
-      setTarget(turnId === undefined ? undefined : { turnId });
+      setTarget({ turnId });
     },
     [session],
   );
@@ -87,33 +50,20 @@ function Threads({ threadId }: { threadId: string }): ReactNode {
         target={target}
         onReading={setReading}
       />
+      <Dock inChild={threadId !== ROOT_THREAD} onSent={() => pick(ROOT_THREAD)} />
     </>
   );
 }
 
-/** Follows one session for as long as it is on screen. Leaving doesn't stop its agent. */
 export function SessionView({ id, thread = ROOT_THREAD }: { id: string; thread?: string }): ReactNode {
-  const { client } = useServer();
-  const [viewed, setViewed] = useState<Viewed>();
-  const [problem, setProblem] = useState<string>();
-
-  useEffect(() => {
-    const opening = client.open(id, { pageSize: PAGE_SIZE });
-    opening.then(
-      (session) => setViewed({ session, folds: new Folds() }),
-      (error: unknown) => setProblem(messageOf(error)),
-    );
-    return () => {
-      opening.then((session) => session.detach()).catch(() => {});
-    };
-  }, [client, id]);
-
+  const { viewed, error } = useViewing(id, PAGE_SIZE);
   if (!viewed) {
+    const gone = codeOf(error) === "not_found" ? " It may have been deleted." : "";
     return (
       <div className="start">
         <DrawerButton />
         <div className="start-form">
-          <Problem message={problem} />
+          {error ? <Problem message={messageOf(error) + gone} /> : <p className="hint">Opening…</p>}
         </div>
       </div>
     );
@@ -122,8 +72,7 @@ export function SessionView({ id, thread = ROOT_THREAD }: { id: string; thread?:
     <ViewedContext value={viewed}>
       <Header />
       <ConnectionBanner />
-      <Threads threadId={thread} />
-      <Dock inChild={thread !== ROOT_THREAD} />
+      <Conversation threadId={thread} />
     </ViewedContext>
   );
 }

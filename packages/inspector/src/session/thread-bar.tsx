@@ -1,11 +1,11 @@
 import { ROOT_THREAD, type SessionState } from "@turnwise/core";
-import { useItem, useThread } from "@turnwise/react";
+import { useThread } from "@turnwise/react";
 import { type ReactNode, useEffect, useRef } from "react";
 import { Elapsed, StopButton } from "../transcript/parts.tsx";
 import { Icon } from "../ui/icon.tsx";
 import { StatusMark, StatusWord, shownStatus } from "../ui/status.tsx";
 import { Problem } from "../ui/use-action.tsx";
-import { useRemote, useViewedSession } from "./context.ts";
+import { useRemote, useShownItem, useViewedSession } from "./context.ts";
 import { useWholeThread } from "./use-whole-thread.ts";
 
 interface Props {
@@ -24,7 +24,7 @@ function placeOf(state: SessionState, itemId: string | undefined): [threadId: st
 /** Names the subagent whose thread is on screen, and leads back to the turn that started it. */
 export function ThreadBar({ threadId, onPick }: Props): ReactNode {
   const session = useViewedSession();
-  const item = useItem(session, useThread(session, threadId)?.parentItemId);
+  const item = useShownItem(useThread(session, threadId)?.parentItemId);
   const problem = useWholeThread(threadId);
   const loading = useRemote((remote) => remote.hasEarlier);
   const back = useRef<HTMLButtonElement>(null);

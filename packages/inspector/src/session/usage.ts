@@ -1,6 +1,6 @@
 import type { SessionEvent, SessionState, Usage } from "@turnwise/core";
-import { useSelector } from "@turnwise/react";
-import { useViewedSession } from "./context.ts";
+import { useSelector, useSession } from "@turnwise/react";
+import { useRemote, useViewedSession } from "./context.ts";
 
 /** The sum over every thread. What no turn reports stays absent. */
 function totalUsage(state: SessionState): Usage | undefined {
@@ -19,6 +19,14 @@ function totalUsage(state: SessionState): Usage | undefined {
 
 const changesUsage = (event: SessionEvent): boolean => event.type === "turn.updated" && "usage" in event.patch;
 
-export function useUsage(): Usage | undefined {
-  return useSelector(useViewedSession(), totalUsage, changesUsage);
+/** What the session has spent. One with no totals, such as an import, has only the sum of the turns that are loaded. */
+export function useUsage(): { usage?: Usage; costUsd?: number; partial: boolean } {
+  const session = useViewedSession();
+  const { totals, costUsd } = useSession(session).info;
+  const summed = useSelector(session, totalUsage, changesUsage);
+  const hasEarlier = useRemote((remote) => remote.hasEarlier);
+  const cost = totals?.usd ?? costUsd ?? summed?.costUsd;
+  if (!totals?.inputTokens) return { usage: summed, costUsd: cost, partial: hasEarlier };
+  const { inputTokens, outputTokens } = totals;
+  return { usage: { ...(!hasEarlier && summed), inputTokens, outputTokens }, costUsd: cost, partial: false };
 }

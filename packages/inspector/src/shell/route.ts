@@ -4,31 +4,30 @@ import { useMemo, useSyncExternalStore } from "react";
 export interface Route {
   session?: string;
   thread?: string;
+  /** The key of a session that is being started. */
+  starting?: string;
+  view?: "board";
 }
 
-const TOKEN_KEY = "turnwise.token";
-
-export function hrefOf({ session, thread }: Route): string {
-  return `#${new URLSearchParams({ ...(session && { session }), ...(thread && { thread }) })}`;
+export function hrefOf(route: Route): string {
+  return `#${new URLSearchParams(Object.entries(route).filter(([, value]) => value))}`;
 }
 
 export function navigate(route: Route): void {
   location.hash = hrefOf(route);
 }
 
-/** Moves a token from the address to this tab's storage, so that it stays out of bookmarks and copied links. */
-function takeToken(): void {
-  const params = new URLSearchParams(location.hash.slice(1));
-  const token = params.get("token");
-  if (token === null) return;
-  sessionStorage.setItem(TOKEN_KEY, token);
-  params.delete("token");
-  history.replaceState(null, "", `#${params}`);
+/** Navigates, and leaves no way back to the present route. */
+export function redirect(route: Route): void {
+  location.replace(hrefOf(route));
 }
 
-export function setToken(token: string): void {
-  sessionStorage.setItem(TOKEN_KEY, token);
-  dispatchEvent(new HashChangeEvent("hashchange"));
+function routeOf(hash: string): Route {
+  return Object.fromEntries(new URLSearchParams(hash.slice(1)));
+}
+
+export function currentRoute(): Route {
+  return routeOf(location.hash);
 }
 
 function subscribe(notify: () => void): () => void {
@@ -36,19 +35,7 @@ function subscribe(notify: () => void): () => void {
   return () => removeEventListener("hashchange", notify);
 }
 
-export function startRouting(): void {
-  takeToken();
-  subscribe(takeToken);
-}
-
-export function useToken(): string | null {
-  return useSyncExternalStore(subscribe, () => sessionStorage.getItem(TOKEN_KEY));
-}
-
 export function useRoute(): Route {
   const hash = useSyncExternalStore(subscribe, () => location.hash);
-  return useMemo(() => {
-    const params = new URLSearchParams(hash.slice(1));
-    return { session: params.get("session") ?? undefined, thread: params.get("thread") ?? undefined };
-  }, [hash]);
+  return useMemo(() => routeOf(hash), [hash]);
 }

@@ -1,117 +1,45 @@
-import type { SessionSummary } from "@turnwise/client";
-import { type ReactNode, useEffect, useRef, useState } from "react";
-import { baseName, formatAge, messageOf } from "../ui/format.ts";
+import { useSessionList } from "@turnwise/react";
+import { type ReactNode, useContext, useEffect, useRef, useState } from "react";
+import { NotifyButton, WaitingContext } from "../board/waiting.tsx";
+import { useAllSaved } from "../drafts/saved.ts";
+import { starts } from "../drafts/starts.ts";
+import { excerpt } from "../ui/format.ts";
 import { Icon } from "../ui/icon.tsx";
-import { StatusMark, WaitsTag } from "../ui/status.tsx";
-import { Problem, useAction } from "../ui/use-action.tsx";
-import { hrefOf, navigate } from "./route.ts";
+import { StatusMark } from "../ui/status.tsx";
+import { useClock } from "../ui/use-clock.ts";
+import { Entry } from "./entry.tsx";
+import { OpenRecording } from "./open-recording.tsx";
+import { hrefOf, type Route } from "./route.ts";
 import { useServer } from "./server.ts";
 import { ThemeButton } from "./theme.tsx";
 
-const POLL_MS = 3000;
 const TYPING_MS = 120;
 
-interface Listing {
-  sessions: SessionSummary[];
-  more: boolean;
-  problem?: string;
-}
-
-/** The first `pages` pages of sessions, read again every few seconds and whenever `version` changes. */
-function useListing(search: string, pages: number, version: number): Listing | undefined {
-  const { client } = useServer();
-  const [listing, setListing] = useState<Listing>();
+/** `text` as it was when the typing last paused. */
+function useSettled(text: string): string {
+  const [settled, setSettled] = useState(text);
   useEffect(() => {
-    let active = true;
-    const poll = async (): Promise<void> => {
-      try {
-        const sessions = new Map<string, SessionSummary>();
-        let cursor: string | undefined;
-        for (let page = 0; page < pages && (page === 0 || cursor); page++) {
-          const found = await client.list({ search: search.trim() || undefined, cursor });
-          for (const session of found.sessions) sessions.set(session.id, session);
-          cursor = found.next;
-        }
-        if (active) setListing({ sessions: [...sessions.values()], more: cursor !== undefined });
-      } catch (error) {
-        if (active) setListing((last) => ({ sessions: [], more: false, ...last, problem: messageOf(error) }));
-      }
-      if (active) timer = setTimeout(poll, POLL_MS);
-    };
-    let timer = setTimeout(poll, search || version ? TYPING_MS : 0);
-    return () => {
-      active = false;
-      clearTimeout(timer);
-    };
-  }, [client, search, pages, version]);
-  return listing;
-}
-
-function Entry({ session }: { session: SessionSummary }): ReactNode {
-  const live = session.status === "open" && !session.readOnly;
-  let standing = (
-    <span className="entry-age">{session.readOnly ? "recording" : formatAge(session.updatedAt, Date.now())}</span>
-  );
-  if (live && session.pendingRequests > 0) standing = <WaitsTag />;
-  else if (live && !session.idle) standing = <StatusMark status="running" />;
-  return (
-    <>
-      <span className="entry-title">{session.title || session.preview || "Untitled session"}</span>
-      {standing}
-      <span className="entry-place">
-        {live && <span className="dot" role="img" aria-label="open" />}
-        {session.agent} · {baseName(session.cwd)}
-      </span>
-    </>
-  );
-}
-
-function OpenRecording({ onOpened }: { onOpened(): void }): ReactNode {
-  const { client, config, refresh } = useServer();
-  const { busy, error, run } = useAction();
-  const input = useRef<HTMLInputElement>(null);
-  const open = async (file: File): Promise<void> => {
-    if (file.size > config.limits.bodyBytes) {
-      const limit = Math.floor(config.limits.bodyBytes / 2 ** 20);
-      throw new Error(`${file.name} is larger than ${limit} MiB. Give its path to turnwise serve instead.`);
-    }
-    const { id } = await client.addRecording(await file.text(), { title: file.name });
-    navigate({ session: id });
-    refresh();
-    onOpened();
-  };
-  return (
-    <>
-      <Problem message={error} />
-      <button type="button" className="quiet" disabled={busy} onClick={() => input.current?.click()}>
-        <Icon name="upload" /> Open a recording
-      </button>
-      <input
-        ref={input}
-        type="file"
-        hidden
-        onChange={({ target }) => {
-          const file = target.files?.[0];
-          if (file) run(() => open(file).finally(() => target.form?.reset()));
-        }}
-      />
-    </>
-  );
+    const timer = setTimeout(() => setSettled(text), TYPING_MS);
+    return () => clearTimeout(timer);
+  }, [text]);
+  return settled;
 }
 
 interface Props {
-  current: string | undefined;
-  version: number;
+  route: Route;
   /** On a narrow screen the list covers the page while this is true, until `onLeave`. */
   drawer: boolean;
   onLeave(): void;
 }
 
-export function Sidebar({ current, version, drawer, onLeave }: Props): ReactNode {
-  const { config, openDrawer } = useServer();
+export function Sidebar({ route, drawer, onLeave }: Props): ReactNode {
+  const { client, config, openDrawer } = useServer();
   const [search, setSearch] = useState("");
-  const [pages, setPages] = useState(1);
-  const listing = useListing(search, pages, version);
+  const sought = useSettled(search.trim());
+  const list = useSessionList(client, { search: sought || undefined });
+  const starting = useAllSaved(starts);
+  const waiting = useContext(WaitingContext);
+  const now = useClock(true, 30_000);
   const field = useRef<HTMLInputElement>(null);
   const close = useRef<HTMLButtonElement>(null);
 
@@ -149,6 +77,19 @@ export function Sidebar({ current, version, drawer, onLeave }: Props): ReactNode
           <Icon name="close" />
         </button>
       </div>
+      <a
+        className="board-link"
+        href={hrefOf({ view: "board" })}
+        aria-current={route.view === "board" ? "page" : undefined}
+        onClick={onLeave}
+      >
+        <Icon name="board" /> Board
+        {waiting > 0 && (
+          <span className="tag push" data-tone="wait">
+            {waiting} waiting
+          </span>
+        )}
+      </a>
       <label className="search">
         <Icon name="search" />
         <input
@@ -157,51 +98,60 @@ export function Sidebar({ current, version, drawer, onLeave }: Props): ReactNode
           placeholder="Search sessions"
           aria-label="Search sessions"
           value={search}
-          onChange={({ target }) => {
-            setSearch(target.value);
-            setPages(1);
-          }}
+          onChange={({ target }) => setSearch(target.value)}
         />
       </label>
       <ul className="entries">
-        {listing?.sessions.map((session) => (
+        {starting.map(([key, { text, choices, problem }]) => (
+          <li key={key}>
+            <a
+              className="entry"
+              href={hrefOf({ starting: key })}
+              aria-current={key === route.starting ? "page" : undefined}
+              onClick={onLeave}
+            >
+              <span className="entry-title">{excerpt(text) || "New session"}</span>
+              <StatusMark status={problem ? "failed" : "running"} />
+              <span className="entry-place">
+                {choices.agent} · {problem ? "did not start" : "starting"}
+              </span>
+            </a>
+          </li>
+        ))}
+        {list.sessions.map((session) => (
           <li key={session.id}>
             <a
               className="entry"
               href={hrefOf({ session: session.id })}
-              aria-current={session.id === current ? "page" : undefined}
+              aria-current={session.id === route.session ? "page" : undefined}
               onClick={onLeave}
             >
-              <Entry session={session} />
+              <Entry session={session} search={sought} now={now} />
             </a>
           </li>
         ))}
-        {listing?.sessions.length === 0 && !listing.problem && (
-          <li className="entries-empty">{search ? "No session matches." : "No sessions yet."}</li>
+        {list.loaded && list.sessions.length + starting.length === 0 && (
+          <li className="entries-empty">{sought ? "No session matches." : "No sessions yet."}</li>
         )}
-        {listing?.more && (
+        {list.hasMore && (
           <li>
-            <button type="button" className="reveal" onClick={() => setPages(pages + 1)}>
+            <button type="button" className="reveal" onClick={list.loadMore}>
               Show older sessions
             </button>
           </li>
         )}
       </ul>
       <form className="sidebar-foot">
-        <Problem message={listing?.problem} />
+        {list.connection.error && (
+          <p className="problem" role="status">
+            {list.connection.status === "detached" ? list.connection.error.message : "Waiting for the server…"}
+          </p>
+        )}
         {config.recordings && <OpenRecording onOpened={onLeave} />}
+        <span className="push" />
+        <NotifyButton />
         <ThemeButton />
       </form>
     </nav>
-  );
-}
-
-/** Opens the session list on a screen too narrow to keep it in view. */
-export function DrawerButton(): ReactNode {
-  const { openDrawer } = useServer();
-  return (
-    <button type="button" className="quiet square narrow-only" aria-label="Show sessions" onClick={openDrawer}>
-      <Icon name="menu" />
-    </button>
   );
 }

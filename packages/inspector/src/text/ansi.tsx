@@ -15,7 +15,7 @@ function colorOf(name: string | null, exact: string | null): string | undefined 
 }
 
 /** What a terminal would leave of each line: a carriage return starts it again, as progress bars do. */
-function settle(text: string): string {
+function lastOverwrites(text: string): string {
   if (!text.includes("\r")) return text;
   return text
     .split("\n")
@@ -23,9 +23,13 @@ function settle(text: string): string {
     .join("\n");
 }
 
+export function withoutEscapes(text: string): string {
+  return text.includes("\u001b") ? Anser.ansiToText(text.replace(OTHER_ESCAPES, "")) : text;
+}
+
 /** Terminal output with its colours. Other escape sequences are dropped, and hyperlinks stay text. */
 export const Ansi = memo(function Ansi({ text }: { text: string }): ReactNode {
-  const settled = settle(text.replace(OTHER_ESCAPES, ""));
+  const settled = lastOverwrites(text.replace(OTHER_ESCAPES, ""));
   if (!settled.includes("\u001b")) return settled;
   const options = { remove_empty: true };
   const runs = Anser.ansiToJson(settled, { ...options, use_classes: true });

@@ -8,8 +8,7 @@ export const MARKDOWN_LIMIT = 200_000;
 const MAX_NESTING = 40;
 
 const parser = new MarkdownIt({ html: false, linkify: true, maxNesting: MAX_NESTING });
-// Only addresses that leave the page and run nothing in it. A relative one would point at this server.
-parser.validateLink = (url) => /^(https?:\/\/|mailto:)/i.test(url);
+parser.validateLink = isSafeLink;
 // Many file names end as domains do: README.md, setup.py.
 parser.linkify.set({ fuzzyLink: false, fuzzyEmail: false });
 // A list item that begins with [ ] or [x] is a task.
@@ -20,7 +19,12 @@ parser.core.ruler.before("inline", "tasks", ({ tokens }) => {
   }
 });
 
-function link(href: unknown, key: number, children: ReactNode): ReactNode {
+/** Only addresses that leave the page and run nothing in it. A relative one would point at this server. */
+export function isSafeLink(url: string): boolean {
+  return /^(https?:\/\/|mailto:)/i.test(url);
+}
+
+export function link(href: unknown, key: number, children: ReactNode): ReactNode {
   return (
     <a key={key} href={String(href)} title={String(href)} target="_blank" rel="noopener noreferrer">
       {children}

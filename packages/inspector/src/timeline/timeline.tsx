@@ -7,7 +7,7 @@ import { Icon } from "../ui/icon.tsx";
 import { StatusMark } from "../ui/status.tsx";
 import { useClock } from "../ui/use-clock.ts";
 import { type Interval, type Scale, scaleOf } from "./scale.ts";
-import { changesTracks, type Lane, type Run, type Span, type Tracks, tracksOf } from "./tracks.ts";
+import { changesTracks, type Lane, type Run, recordedTracksOf, type Span, type Tracks, tracksOf } from "./tracks.ts";
 
 const TURNS_PER_PAGE = 12;
 const MAX_LANES = 40;
@@ -92,12 +92,12 @@ export const Timeline = memo(function Timeline({ threadId, reading, onPick }: Pr
   const session = useViewedSession();
   const hasEarlier = useRemote((remote) => remote.hasEarlier);
   const concerns = useMemo(() => changesTracks(session.state), [session]);
-  const tracks = useSelector(session, tracksOf, concerns);
+  const tracks = useSelector(session, session.readOnly ? recordedTracksOf : tracksOf, concerns);
   const page = useMemo(() => pageOf(tracks, threadId, reading), [tracks, threadId, reading]);
   const [open, toggle] = useFold("timeline", true);
 
   const spans = spansOf(page);
-  const ticking = open && !session.readOnly && spans.some((span) => span.status === "running");
+  const ticking = open && spans.some((span) => span.status === "running");
   const clock = useClock(ticking, 250);
   const latest = spans.reduce((time, span) => Math.max(time, span.endedAt ?? span.startedAt), 0);
   const now = ticking ? Math.max(clock, latest) : latest;

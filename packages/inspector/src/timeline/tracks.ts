@@ -96,6 +96,14 @@ function* lanesOf(state: SessionState, thread: Thread | undefined, depth: number
   }
 }
 
+/** The tracks of a recording, in which what runs at the end never ends. */
+export function recordedTracksOf(state: SessionState): Tracks {
+  const { turns, lanes } = tracksOf(state);
+  const still = <Work extends { status: Shown }>(work: Work): Work =>
+    work.status === "running" ? { ...work, status: "untracked" } : work;
+  return { turns: turns.map(still), lanes: lanes.map((lane) => ({ ...still(lane), runs: lane.runs.map(still) })) };
+}
+
 export function tracksOf(state: SessionState): Tracks {
   const root = state.thread(ROOT_THREAD);
   const turns = (root?.turns ?? []).map(({ id, status, origin, startedAt, endedAt, items: [first] }): RootTurn => {

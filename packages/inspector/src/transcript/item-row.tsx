@@ -1,26 +1,47 @@
 import type { Item, ItemOf } from "@turnwise/core";
-import { useItem } from "@turnwise/react";
+import { type TurnOutline, useSession } from "@turnwise/react";
 import { memo, type ReactNode } from "react";
-import { sourceOf } from "../session/attachments.tsx";
-import { useViewedSession } from "../session/context.ts";
+import { edits } from "../drafts/draft.ts";
+import { useCan, useShownItem, useStanding, useViewedSession } from "../session/context.ts";
+import { Citations } from "../text/citations.tsx";
+import { Images } from "../text/images.tsx";
 import { Markdown, previewOf } from "../text/markdown.tsx";
 import { Boundary } from "../ui/boundary.tsx";
+import { readable } from "../ui/errors.ts";
 import { formatCount } from "../ui/format.ts";
 import { Icon } from "../ui/icon.tsx";
 import { StatusMark, StatusWord, shownStatus } from "../ui/status.tsx";
 import { Problem } from "../ui/use-action.tsx";
 import { Fold } from "./parts.tsx";
 import { Subagent } from "./subagent.tsx";
-import { Command, FileChanges, Plan, Tool } from "./work.tsx";
+import { Command, FileChanges, Plan, Questions, Tool } from "./work.tsx";
 
-function UserMessage({ item }: { item: ItemOf<"user"> }): ReactNode {
-  const images = (item.attachments ?? []).map(sourceOf);
+/** Opens the prompt that began a turn for rewriting, where the agent can go back to that turn. */
+function EditButton({ item, turn }: { item: ItemOf<"user">; turn: TurnOutline }): ReactNode {
+  const session = useViewedSession();
+  const { info } = useSession(session);
+  const standing = useStanding();
+  const canRewind = useCan()("rewind");
+  const isOwn = (turn.agent ?? info.agent) === info.agent;
+  if (!canRewind || !isOwn || (standing !== "ready" && standing !== "stopped")) return null;
+  const label = "Edit, and go on from here";
+  const edit = (): void => {
+    if (edits.get(session.id) && !confirm("Give up the edit that you have begun?")) return;
+    edits.set(session.id, { turnId: turn.id, text: item.text, images: item.attachments ?? [] });
+  };
+  return (
+    <button type="button" className="quiet small edit" aria-label={label} title={label} onClick={edit}>
+      <Icon name="edit" />
+    </button>
+  );
+}
+
+function UserMessage({ item, turn }: { item: ItemOf<"user">; turn: TurnOutline }): ReactNode {
   return (
     <div className="prompt">
       <p className="plain">{item.text}</p>
-      {[...new Set(images)].map((src) => (
-        <img key={src} src={src} alt="Attached to the prompt" />
-      ))}
+      <Images images={item.attachments} label="Attached to the prompt" />
+      {turn.origin === "user" && turn.itemIds[0] === item.id && <EditButton item={item} turn={turn} />}
     </div>
   );
 }
@@ -28,7 +49,7 @@ function UserMessage({ item }: { item: ItemOf<"user"> }): ReactNode {
 function Reasoning({ item }: { item: ItemOf<"reasoning"> }): ReactNode {
   const head = (
     <>
-      <span className="line-name">{item.status === "running" ? "Thinking" : "Thought"}</span>
+      <span className="line-name">{shownStatus(item) === "running" ? "Thinking" : "Thought"}</span>
       <span className="line-text">{previewOf(item.text)}</span>
     </>
   );
@@ -55,16 +76,17 @@ function Compaction({ item }: { item: ItemOf<"compaction"> }): ReactNode {
   );
 }
 
-function draw(item: Item): ReactNode {
+function draw(item: Item, turn: TurnOutline): ReactNode {
   switch (item.kind) {
     case "user":
-      return <UserMessage item={item} />;
+      return <UserMessage item={item} turn={turn} />;
     case "assistant":
       return (
-        <>
+        <div className={item.progress ? "progress-note" : undefined}>
           <Markdown text={item.text} />
-          <StatusWord status={item.status} />
-        </>
+          <Citations citations={item.citations} />
+          {item.status !== turn.status && <StatusWord status={item.status} />}
+        </div>
       );
     case "reasoning":
       return <Reasoning item={item} />;
@@ -75,7 +97,7 @@ function draw(item: Item): ReactNode {
     case "subagent":
       return <Subagent item={item} />;
     case "tool":
-      return <Tool item={item} />;
+      return item.questions?.length ? <Questions item={item} /> : <Tool item={item} />;
     case "plan":
       return <Plan item={item} />;
     case "compaction":
@@ -84,20 +106,44 @@ function draw(item: Item): ReactNode {
       return (
         <p className="notice" data-level={item.level}>
           <Icon name={item.level === "info" ? "info" : "alert"} />
-          <span className="plain">{item.text}</span>
+          <span className="plain">{readable(item.text)}</span>
         </p>
       );
   }
 }
 
+/** Who decided on a call, and why it failed. */
+function Outcome({ item: { verdict, error, status, inputChanged } }: { item: Item }): ReactNode {
+  const who = verdict?.by === "policy" ? "the policy" : (verdict?.user ?? "you");
+  const decided = verdict && `${verdict.decision === "allow" ? "Allowed" : "Denied"} by ${who}`;
+  const repeats = error === verdict?.reason || error?.replace(/\W/g, "").toLowerCase() === status;
+  const lines = [
+    decided && (verdict.reason ? `${decided}: ${verdict.reason}` : decided),
+    error && !repeats && readable(error),
+    inputChanged && "It ran with other input than is shown here.",
+  ].filter(Boolean);
+  return lines.length > 0 && <p className="item-error plain">{lines.join("\n")}</p>;
+}
+
 /** One item. It follows its own changes, so a delta draws this row and nothing else. */
-export const ItemRow = memo(function ItemRow({ itemId }: { itemId: string }): ReactNode {
-  const item = useItem(useViewedSession(), itemId);
+export const ItemRow = memo(function ItemRow({ itemId, turn }: { itemId: string; turn: TurnOutline }): ReactNode {
+  const item = useShownItem(itemId);
   if (!item) return null;
+  // The turn's last row says it.
+  if (item.kind === "notice" && item.level === "error" && turn.error?.message.includes(item.text.trim())) {
+    return <div className="row-empty" />;
+  }
+  const drawn = <Boundary fallback={<Problem message="This item could not be drawn." />}>{draw(item, turn)}</Boundary>;
   return (
     <article className="row item" data-kind={item.kind} data-status={shownStatus(item)}>
-      <Boundary fallback={<Problem message="This item could not be drawn." />}>{draw(item)}</Boundary>
-      {item.error && <p className="item-error plain">{item.error}</p>}
+      {item.superseded ? (
+        <Fold id={`superseded ${item.id}`} mark={<StatusMark status="declined" />} head="Taken back by the agent">
+          {drawn}
+        </Fold>
+      ) : (
+        drawn
+      )}
+      <Outcome item={item} />
     </article>
   );
 });

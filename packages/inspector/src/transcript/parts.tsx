@@ -3,10 +3,10 @@ import { useRequests, useSession } from "@turnwise/react";
 import type { ReactNode } from "react";
 import { useFold, useRemote, useViewedSession } from "../session/context.ts";
 import { Ansi } from "../text/ansi.tsx";
-import { formatCount, formatDuration, plural } from "../ui/format.ts";
+import { formatDuration, plural } from "../ui/format.ts";
 import { Icon } from "../ui/icon.tsx";
 import { WaitsTag } from "../ui/status.tsx";
-import { Problem, useAction } from "../ui/use-action.tsx";
+import { Failed, useAction } from "../ui/use-action.tsx";
 import { useClock } from "../ui/use-clock.ts";
 
 interface Timed {
@@ -33,25 +33,26 @@ export function Elapsed({
 
 /** Says so while a request is about this item. */
 export function Waiting({ itemId }: { itemId: string }): ReactNode {
-  const requests = useRequests(useViewedSession());
-  return requests.some((request) => request.itemId === itemId) && <WaitsTag />;
+  const session = useViewedSession();
+  const requests = useRequests(session);
+  return !session.readOnly && requests.some((request) => request.itemId === itemId) && <WaitsTag />;
 }
 
 /** Stops a subagent or a background command, where the agent can. */
 export function StopButton({ item, label }: { item: Item; label: string }): ReactNode {
   const session = useViewedSession();
   const { info } = useSession(session);
-  const { busy, error, run } = useAction();
+  const action = useAction();
   if (item.status !== "running" || session.readOnly || !info.capabilities.includes("stop")) return null;
   return (
     <>
-      <Problem message={error} />
+      <Failed action={action} />
       <button
         type="button"
         className="quiet small"
         aria-label={`Stop ${label}`}
-        disabled={busy}
-        onClick={() => run(() => session.stop(item.id))}
+        disabled={action.busy}
+        onClick={() => action.run(() => session.stop(item.id))}
       >
         Stop
       </button>
@@ -124,11 +125,12 @@ export function Output({ id, text, stream }: { id: string; text: string; stream?
 }
 
 /** Fetches an item's body, if the server left it out of the page. */
-export function LoadBody({ itemId }: { itemId: string }): ReactNode {
+export function LoadBody({ item }: { item: Item }): ReactNode {
+  const itemId = item.id;
   const session = useViewedSession();
   const size = useRemote((remote) => remote.omitted(itemId));
   const [whole, toggle] = useFold(`output ${itemId}`);
-  const { busy, error, run } = useAction();
+  const action = useAction();
   if (size === undefined) return null;
   const load = async (): Promise<void> => {
     await session.loadOutput(itemId);
@@ -136,10 +138,16 @@ export function LoadBody({ itemId }: { itemId: string }): ReactNode {
   };
   return (
     <>
-      <button type="button" className="reveal" aria-expanded={false} disabled={busy} onClick={() => run(load)}>
-        Load all of it ({formatCount(size)}B)
+      <button
+        type="button"
+        className="reveal"
+        aria-expanded={false}
+        disabled={action.busy}
+        onClick={() => action.run(load)}
+      >
+        {item.kind === "command" && item.truncated ? "Load the part that was kept" : "Load all of it"}
       </button>
-      <Problem message={error} />
+      <Failed action={action} />
     </>
   );
 }

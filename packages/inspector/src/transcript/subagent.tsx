@@ -27,8 +27,8 @@ function describe(item: Item): string {
   }
 }
 
-/** What a running subagent is doing now. */
-function Activity({ threadId }: { threadId: string }): ReactNode {
+/** The latest step of a thread. */
+export function Activity({ threadId }: { threadId: string }): ReactNode {
   const session = useViewedSession();
   const latest = useItem(session, useThread(session, threadId)?.turns.at(-1)?.itemIds.at(-1));
   const waits = useRequests(session).some((request) => request.threadId === threadId);

@@ -16,14 +16,14 @@ const LOAD_AHEAD = 1500;
 interface Props {
   threadId: string;
   turns: TurnOutline[];
-  /** A turn to scroll to. Each new object is a new request. */
-  target: { turnId: string } | undefined;
+  /** A turn to scroll to, or with none, the end. Each new object is a new request. */
+  target: { turnId?: string } | undefined;
   /** Hears which turn is being read, or `undefined` at the end. */
   onReading(turnId: string | undefined): void;
 }
 
 function drawRow(row: Row, threadId: string): ReactElement {
-  if (row.kind === "item") return <ItemRow key={row.key} itemId={row.itemId} />;
+  if (row.kind === "item") return <ItemRow key={row.key} itemId={row.itemId} turn={row.turn} />;
   return row.kind === "start" ? (
     <TurnStart key={row.key} turn={row.turn} />
   ) : (
@@ -60,11 +60,12 @@ export function Transcript({ threadId, turns, target, onReading }: Props): React
   const reached = useRef<Props["target"]>(undefined);
   useEffect(() => {
     if (!target || target === reached.current) return;
+    const toEnd = target.turnId === undefined;
     const index = rows.findIndex((row) => row.turn.id === target.turnId);
-    if (index < 0) return;
+    if (index < 0 && !toEnd) return;
     reached.current = target;
-    follow(false);
-    list.current?.scrollToIndex(index);
+    follow(toEnd);
+    if (!toEnd) list.current?.scrollToIndex(index);
   }, [target, rows, follow]);
 
   useEffect(() => {

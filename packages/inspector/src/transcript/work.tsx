@@ -1,12 +1,14 @@
 import type { FileChange, ItemOf } from "@turnwise/core";
 import { type ReactNode, useMemo } from "react";
 import { useViewedSession } from "../session/context.ts";
+import { Citations } from "../text/citations.tsx";
 import { Diff } from "../text/diff.tsx";
 import { diffLines } from "../text/diff-lines.ts";
+import { Images } from "../text/images.tsx";
 import { Markdown } from "../text/markdown.tsx";
 import { excerpt, relativeTo } from "../ui/format.ts";
 import { Icon } from "../ui/icon.tsx";
-import { StatusMark, StatusWord, shownStatus } from "../ui/status.tsx";
+import { type Shown, StatusMark, StatusWord, shownStatus } from "../ui/status.tsx";
 import { Elapsed, Fold, LoadBody, Output, StopButton, Waiting } from "./parts.tsx";
 
 export function Command({ item }: { item: ItemOf<"command"> }): ReactNode {
@@ -21,7 +23,11 @@ export function Command({ item }: { item: ItemOf<"command"> }): ReactNode {
         <span className="card-facts">
           {item.status === "running" && <Waiting itemId={item.id} />}
           {item.background && <span className="tag">background</span>}
-          {item.truncated && <span className="tag">output cut</span>}
+          {item.truncated && (
+            <span className="tag" title="The output was too long, and only a part of it was kept">
+              output cut
+            </span>
+          )}
           {(status !== "failed" || !item.exitCode) && <StatusWord status={status} />}
           <Elapsed of={item} least={500} />
           {item.exitCode !== null && (
@@ -40,7 +46,7 @@ export function Command({ item }: { item: ItemOf<"command"> }): ReactNode {
 function Body({ item }: { item: ItemOf<"command" | "tool"> }): ReactNode {
   return (
     <>
-      <LoadBody itemId={item.id} />
+      <LoadBody item={item} />
       <Output id={item.id} text={item.output ?? ""} />
       {item.kind === "command" && item.stderr && <Output id={item.id} text={item.stderr} stream="stderr" />}
     </>
@@ -49,7 +55,15 @@ function Body({ item }: { item: ItemOf<"command" | "tool"> }): ReactNode {
 
 const OPERATIONS = { add: "new", delete: "deleted", move: "moved", update: undefined };
 
-function Change({ item, change }: { item: ItemOf<"fileChange">; change: FileChange }): ReactNode {
+interface ChangeProps {
+  change: FileChange;
+  status: Shown;
+  /** More tags for its head. */
+  children?: ReactNode;
+}
+
+/** One file's change, with its diff. */
+export function Change({ change, status, children }: ChangeProps): ReactNode {
   const { cwd } = useViewedSession().state.info;
   const lines = useMemo(() => (change.diff ? diffLines(change.diff) : []), [change.diff]);
   const added = lines.filter((line) => line.kind === "add").length;
@@ -58,14 +72,14 @@ function Change({ item, change }: { item: ItemOf<"fileChange">; change: FileChan
   return (
     <div className="card">
       <div className="card-head">
-        <StatusMark status={shownStatus(item)} done="file" />
+        <StatusMark status={status} done="file" />
         <code className="command" title={change.path}>
           {relativeTo(cwd, change.path)}
           {change.movedTo && ` → ${relativeTo(cwd, change.movedTo)}`}
         </code>
         <span className="card-facts">
-          {item.status === "running" && <Waiting itemId={item.id} />}
-          <StatusWord status={shownStatus(item)} />
+          {children}
+          <StatusWord status={status} />
           {operation && <span className="tag">{operation}</span>}
           {added > 0 && <span className="added">+{added}</span>}
           {removed > 0 && <span className="removed">−{removed}</span>}
@@ -81,9 +95,16 @@ export function FileChanges({ item }: { item: ItemOf<"fileChange"> }): ReactNode
   return (
     <>
       {changes.map((change, index) => (
-        <Change key={index} item={item} change={change} />
+        <Change key={index} change={change} status={shownStatus(item)}>
+          {item.status === "running" && <Waiting itemId={item.id} />}
+          {item.staged && (
+            <span className="tag" data-tone="wait" title="The file is as it was">
+              held for review
+            </span>
+          )}
+        </Change>
       ))}
-      <LoadBody itemId={item.id} />
+      <LoadBody item={item} />
     </>
   );
 }
@@ -92,6 +113,33 @@ export function FileChanges({ item }: { item: ItemOf<"fileChange"> }): ReactNode
 function gistOf(input: unknown): string {
   const values = typeof input === "object" && input !== null ? Object.values(input) : [input];
   return values.find((value) => typeof value === "string") ?? "";
+}
+
+/** What a call asked a person, and what they answered. */
+export function Questions({ item }: { item: ItemOf<"tool"> }): ReactNode {
+  const status = shownStatus(item);
+  return (
+    <div className="card">
+      {item.questions?.map(({ text, answers }, index) => (
+        <div key={index} className="card-head">
+          <StatusMark status={status} done="question" />
+          <dl className="asked plain">
+            <dt>{text}</dt>
+            {answers?.map((answer) => (
+              <dd key={answer}>{answer}</dd>
+            ))}
+            {!answers?.length && status === "completed" && <dd className="hint">No answer was kept.</dd>}
+          </dl>
+          {index === 0 && (
+            <span className="card-facts">
+              {item.status === "running" && <Waiting itemId={item.id} />}
+              <StatusWord status={status} />
+            </span>
+          )}
+        </div>
+      ))}
+    </div>
+  );
 }
 
 export function Tool({ item }: { item: ItemOf<"tool"> }): ReactNode {
@@ -105,9 +153,13 @@ export function Tool({ item }: { item: ItemOf<"tool"> }): ReactNode {
     </>
   );
   return (
-    <Fold id={item.id} mark={<StatusMark status={shownStatus(item)} done="tool" />} head={head}>
-      <ToolDetail item={item} />
-    </Fold>
+    <>
+      <Fold id={item.id} mark={<StatusMark status={shownStatus(item)} done="tool" />} head={head}>
+        <ToolDetail item={item} />
+        <Citations citations={item.citations} />
+      </Fold>
+      <Images images={item.images} label={`The result of ${item.name}`} />
+    </>
   );
 }
 

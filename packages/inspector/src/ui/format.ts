@@ -27,7 +27,12 @@ export function formatAge(time: number, now: number): string {
   if (minutes < 1) return "now";
   if (minutes < 60) return `${minutes}m`;
   if (minutes < 24 * 60) return `${Math.floor(minutes / 60)}h`;
-  return new Date(time).toLocaleDateString(undefined, { month: "short", day: "numeric" });
+  const year = new Date(time).getFullYear() === new Date(now).getFullYear() ? undefined : "numeric";
+  return new Date(time).toLocaleDateString(undefined, { year, month: "short", day: "numeric" });
+}
+
+export function formatTime(time: number): string {
+  return new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
 }
 
 export function plural(count: number, noun: string): string {
@@ -59,6 +64,6 @@ export function unmasked(text: string): string {
   });
 }
 
-export function messageOf(error: unknown): string {
-  return error instanceof Error ? error.message : String(error);
+export function titleOf({ title, preview }: { title?: string; preview?: string }): string {
+  return excerpt(title || preview || "Untitled session");
 }

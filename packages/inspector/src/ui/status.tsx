@@ -1,11 +1,16 @@
-import type { ItemStatus } from "@turnwise/core";
+import type { Item, ItemStatus } from "@turnwise/core";
 import type { ReactNode } from "react";
 import { Icon, type IconName } from "./icon.tsx";
 
-/** An item's status, except that running work whose end will never be reported is `untracked`. */
-export type Shown = ItemStatus | "untracked";
+/** An item's status. Running work whose end will never be reported is `untracked`, and an untold result `unknown`. */
+export type Shown = ItemStatus | "untracked" | "unknown";
 
-export function shownStatus({ status, untracked }: { status: ItemStatus; untracked?: boolean }): Shown {
+export function shownStatus({
+  status,
+  untracked,
+  resultUnknown,
+}: Pick<Item, "status" | "untracked" | "resultUnknown">): Shown {
+  if (status === "completed" && resultUnknown) return "unknown";
   return status === "running" && untracked ? "untracked" : status;
 }
 
@@ -15,7 +20,10 @@ const ICONS: Record<Exclude<Shown, "running">, IconName> = {
   declined: "declined",
   interrupted: "stop",
   untracked: "circle",
+  unknown: "question",
 };
+
+const WORDS: Partial<Record<Shown, string>> = { untracked: "end not reported", unknown: "Result unknown" };
 
 /** A spinner while something runs, and a mark for how it ended. `done` replaces the tick of plain success. */
 export function StatusMark({ status, done }: { status: Shown; done?: IconName }): ReactNode {
@@ -35,7 +43,7 @@ export function StatusWord({ status }: { status: Shown }): ReactNode {
   if (status === "running" || status === "completed") return null;
   return (
     <span className="tag" data-tone={status === "failed" ? "bad" : undefined}>
-      {status === "untracked" ? "end not reported" : status}
+      {WORDS[status] ?? status}
     </span>
   );
 }

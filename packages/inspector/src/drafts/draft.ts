@@ -1,0 +1,54 @@
+import type { ImagePart, PromptPart } from "@turnwise/core";
+import { Saved, useSaved } from "./saved.ts";
+
+/** A prompt as it is being written. */
+export interface Draft {
+  text: string;
+  images: ImagePart[];
+}
+
+export type ChangeDraft = (change: (draft: Draft) => Draft) => void;
+
+export const EMPTY: Draft = { text: "", images: [] };
+
+/** What is in each session's field, by the session's id. */
+export const drafts = new Saved<Draft>("draft");
+/** An earlier prompt that is being rewritten, by the session's id. */
+export const edits = new Saved<Draft & { turnId: string }>("edit");
+
+export function isEmpty({ text, images }: Draft): boolean {
+  return text.trim() === "" && images.length === 0;
+}
+
+export function partsOf({ text, images }: Draft): PromptPart[] {
+  return text.trim() ? [{ type: "text", text }, ...images] : images;
+}
+
+export function draftOf(parts: PromptPart[]): Draft {
+  return {
+    text: parts.flatMap((part) => (part.type === "text" ? part.text : [])).join("\n\n"),
+    images: parts.filter((part) => part.type === "image"),
+  };
+}
+
+/** Both drafts in one, so that putting one into a field doesn't replace the other. */
+export function joined(first: Draft, second: Draft): Draft {
+  return {
+    text: [first.text, second.text].filter(Boolean).join("\n\n"),
+    images: [...first.images, ...second.images],
+  };
+}
+
+export function changeDraft(sessionId: string, change: (draft: Draft) => Draft): void {
+  const next = change(drafts.get(sessionId) ?? EMPTY);
+  drafts.set(sessionId, next.text === "" && next.images.length === 0 ? undefined : next);
+}
+
+export function useDraft(sessionId: string): [Draft, ChangeDraft] {
+  return [useSaved(drafts, sessionId) ?? EMPTY, (change) => changeDraft(sessionId, change)];
+}
+
+/** `crypto.randomUUID` is missing from a page that is served over plain HTTP. */
+export function newId(): string {
+  return crypto.getRandomValues(new BigUint64Array(2)).join("-");
+}
