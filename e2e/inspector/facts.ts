@@ -1,12 +1,15 @@
 /** Sessions that no real agent is needed for: any size, and every kind of item. */
 import type { Adapter } from "@turnwise/core";
-import type { Fact } from "@turnwise/core/adapter";
+import type { Command, Fact } from "@turnwise/core/adapter";
 import { type LocalSession, openSession } from "@turnwise/core/node";
 import type { Store } from "@turnwise/core/store";
 
-/** A stored session whose agent says whatever facts it is told to. */
-export async function openFactSession(store: Store): Promise<{ session: LocalSession; say(...facts: Fact[]): void }> {
-  let say = (..._: Fact[]): void => {};
+type Say = (...facts: Fact[]) => void;
+
+/** An agent that says whatever facts it is told to, in the session that started last, and keeps what it is sent. */
+export function factAgent(): { adapter: Adapter; say: Say; commands: Command[] } {
+  let say: Say = () => {};
+  const commands: Command[] = [];
   const adapter: Adapter = {
     contract: 1,
     name: "facts",
@@ -14,17 +17,25 @@ export async function openFactSession(store: Store): Promise<{ session: LocalSes
     capabilities: [],
     async connect({ receive }) {
       say = (...facts) => receive({ ch: "out", line: JSON.stringify(facts) });
-      return { write: () => say({ type: "ready" }), close: async () => {} };
+      return { write: (line) => void (line === "start" && say({ type: "ready" })), close: async () => {} };
     },
     createDecoder: ({ report, write }) => ({
-      encode: ({ type }) => write(type),
+      encode(sent) {
+        commands.push(sent);
+        write(sent.type);
+      },
       decode(frame) {
         if (frame.ch === "out") for (const fact of JSON.parse(frame.line)) report(fact);
       },
     }),
   };
-  const session = await openSession(adapter, { store });
-  return { session, say };
+  return { adapter, commands, say: (...facts) => say(...facts) };
+}
+
+/** A stored session of such an agent. */
+export async function openFactSession(store: Store): Promise<{ session: LocalSession; say: Say }> {
+  const { adapter, say } = factAgent();
+  return { session: await openSession(adapter, { store }), say };
 }
 
 export function prompt(id: string, text: string): Fact[] {
