@@ -177,6 +177,9 @@ importers:
       '@turnwise/hosts':
         specifier: workspace:^
         version: link:../packages/hosts
+      '@turnwise/keeper':
+        specifier: workspace:^
+        version: link:../packages/keeper
       '@turnwise/policy':
         specifier: workspace:^
         version: link:../packages/policy
@@ -252,6 +255,9 @@ importers:
       '@turnwise/hosts':
         specifier: workspace:^
         version: link:../packages/hosts
+      '@turnwise/keeper':
+        specifier: workspace:^
+        version: link:../packages/keeper
       '@turnwise/react':
         specifier: workspace:^
         version: link:../packages/react
@@ -279,6 +285,9 @@ importers:
       puppeteer-core:
         specifier: ^24.43.1
         version: 24.43.1(bare-buffer@3.7.4)
+      zod:
+        specifier: ^4.6.7
+        version: 4.6.7
 
   examples/ag-ui:
     dependencies:
@@ -418,6 +427,37 @@ importers:
       '@turnwise/core':
         specifier: workspace:^
         version: link:../../packages/core
+    devDependencies:
+      '@turnwise/testkit':
+        specifier: workspace:^
+        version: link:../../packages/testkit
+
+  examples/task-board:
+    dependencies:
+      '@turnwise/adapter-claude':
+        specifier: workspace:^
+        version: link:../../packages/adapter-claude
+      '@turnwise/adapter-codex':
+        specifier: workspace:^
+        version: link:../../packages/adapter-codex
+      '@turnwise/core':
+        specifier: workspace:^
+        version: link:../../packages/core
+      '@turnwise/keeper':
+        specifier: workspace:^
+        version: link:../../packages/keeper
+      '@turnwise/policy':
+        specifier: workspace:^
+        version: link:../../packages/policy
+      '@turnwise/store-sqlite':
+        specifier: workspace:^
+        version: link:../../packages/store-sqlite
+      '@turnwise/workspace':
+        specifier: workspace:^
+        version: link:../../packages/workspace
+      zod:
+        specifier: ^4.6.7
+        version: 4.6.7
     devDependencies:
       '@turnwise/testkit':
         specifier: workspace:^
@@ -614,6 +654,9 @@ importers:
       '@turnwise/inspector':
         specifier: workspace:^
         version: link:../inspector
+      '@turnwise/keeper':
+        specifier: workspace:^
+        version: link:../keeper
       '@turnwise/markdown':
         specifier: workspace:^
         version: link:../markdown
@@ -745,6 +788,21 @@ importers:
       zod:
         specifier: ^4.6.7
         version: 4.6.7
+
+  packages/keeper:
+    devDependencies:
+      '@turnwise/client':
+        specifier: workspace:^
+        version: link:../client
+      '@turnwise/core':
+        specifier: workspace:^
+        version: link:../core
+      '@turnwise/server':
+        specifier: workspace:^
+        version: link:../server
+      '@turnwise/workspace':
+        specifier: workspace:^
+        version: link:../workspace
 
   packages/markdown:
     dependencies:

@@ -1,5 +1,5 @@
 /** Runs each example as its README says. The PATH is a sandbox's, on which each agent's name is the pinned install. */
-import { spawn } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, readFileSync } from "node:fs";
 import { createRequire } from "node:module";
@@ -8,6 +8,7 @@ import { createInterface } from "node:readline";
 import { text } from "node:stream/consumers";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { claude } from "@turnwise/adapter-claude";
+import { createKeeper } from "@turnwise/keeper";
 import { claudeCodeSetup, createSandbox, resolveAgent, startScriptedModel } from "@turnwise/testkit";
 import { expect, onTestFinished, test } from "vitest";
 import { setup as codexSetup } from "./agents/codex.ts";
@@ -122,6 +123,39 @@ test("hand-off has Codex do a job for Claude Code, and report back", async () =>
 
   expect(await run("examples/hand-off/src/main.ts", "Get the notes written")).toContain("Codex says: Written.");
   expect(readFileSync(path("notes.txt"), "utf8")).toBe("n\n");
+});
+
+test("task-board runs three tasks in worktrees and keepers, with a diff, an undo and a hand-over", {
+  timeout: 400_000,
+}, async () => {
+  const { env, models, run, path } = await machine("claude", "codex");
+  const board = (...args) => run("examples/task-board/src/main.ts", ...args);
+  const tasks = { typos: "claude", links: "codex", faq: "claude" };
+  const git = (line) => execFileSync("git", line.split(" "), { cwd: path("."), env });
+  git("init -q");
+  git("-c user.name=Test -c user.email=test@example.com commit -q --allow-empty -m Start");
+  onTestFinished(async () => {
+    const keeper = createKeeper({ dir: join(env.HOME, ".task-board/keepers"), setup: "unused.mjs" });
+    await Promise.all((await keeper.list()).map(({ id }) => keeper.stop(id)));
+  });
+  for (const [id, name] of Object.entries(tasks)) {
+    const { tools } = SETUPS[name];
+    const write = ({ body }) => {
+      const [folder] = new RegExp(`${env.HOME}/\\.task-board/worktrees/[\\w-]+/${id}-\\w+`).exec(JSON.stringify(body));
+      return { calls: [tools.write(join(folder, `${id}.txt`), "draft\n")] };
+    };
+    const move = ({ tools: offered }) => ({
+      calls: [{ ...offered.find((each) => each.name.endsWith("update_task")), input: { column: "review" } }],
+    });
+    models[name].script(`Do ${id}`, write, { calls: [tools.shell("touch denied")] }, move, `Did ${id}.`);
+  }
+  models.codex.script("Try again", ({ body }) => `Knows: ${JSON.stringify(body).includes("Did typos.")}`);
+
+  const added = await board("add", ...Object.entries(tasks).flatMap(([id, name]) => [id, name, `Do ${id}`]));
+  expect(added.match(/'review'/g)).toHaveLength(3);
+  expect((await board("diff", "links")).match(/^\+.*/gm)).toEqual([expect.stringContaining("links.txt"), "+draft"]);
+  expect(await board("undo", "typos")).toMatch(/^Restored .*typos\.txt\n┌/);
+  expect(await board("hand-over", "typos", "codex", "Try again")).toContain("Knows: true");
 });
 
 test("the command line runs and replays websocket-adapter", async () => {

@@ -7,7 +7,7 @@ import { manifestIn, PACKAGES, ROOT, sourcesOf } from "../workspace.ts";
 import { importsOf } from "./imports.ts";
 
 /** Beyond core, which every package may import. */
-const MAY_IMPORT = { inspector: /^(client|react|markdown)$/, keeper: /^(server|client)$/, cli: /./ };
+const MAY_IMPORT = { inspector: /^(client|react|markdown)$/, keeper: /^(server|client|workspace)$/, cli: /./ };
 /** These are bundled, so their outside packages are development dependencies. */
 const BUNDLED = ["core", "inspector", "cli"];
 

@@ -121,7 +121,7 @@ class Run {
 }
 
 /** What `--print` and `--schema` ask for. */
-function printAnswer(turns: Turn[], { json, events, print, schema }: DriveFlags): void {
+export function printAnswer(turns: Turn[], { json, events, print, schema }: DriveFlags): void {
   const typed = turns.find((turn) => turn.output !== undefined);
   const text = turns.at(-1)?.text;
   if (typed && !json && !events) printJson(typed.output);

@@ -107,6 +107,7 @@ function withWeb(command: Command): Command {
 
 function declare(program: Command, rest: string[], done: (code: number) => void): void {
   const stored = () => import("./commands/stored.ts");
+  const kept = () => import("./commands/kept.ts");
   const run = () => import("./commands/run.ts");
 
   withSession(
@@ -120,7 +121,28 @@ function declare(program: Command, rest: string[], done: (code: number) => void)
   )
     .option("--worktree <branch>", "work in a git worktree of this branch, which is made if need be")
     .option("--no-store", "keep nothing")
+    .addOption(
+      new Option("--detach", "leave it running in a keeper, and print its id").conflicts(["events", "print", "wait"]),
+    )
     .action(async (prompt, flags) => done(await (await run()).run(prompt, { ...flags, rest })));
+
+  withStore(withOutput(program.command("attach").description("follow and drive a session that a keeper runs")))
+    .argument("<id>", "or its start")
+    .argument("[prompt]")
+    .addOption(new Option("--print", "print only the last turn's answer").conflicts(["json", "events"]))
+    .addOption(
+      new Option("--approve <policy>", "how to answer approvals (default: leave them to a person)").choices([
+        "allow",
+        "deny",
+      ]),
+    )
+    .action(async (id, prompt, flags) => done(await (await kept()).attach(id, prompt, flags)));
+
+  withStore(program.command("stop").description("end a session that a keeper runs").argument("<id>")).action(
+    async (id, flags) => done(await (await kept()).stop(id, flags)),
+  );
+
+  program.command("keeper", { hidden: true }).action(async () => (await import("./commands/keeper.ts")).keeper());
 
   withOutput(program.command("replay").description("show a recording").argument("<file>"))
     .option("--adapter <package-or-path>", "a third party's adapter (default: by the header's protocol)")
@@ -206,6 +228,7 @@ function declare(program: Command, rest: string[], done: (code: number) => void)
       "put an agent to sleep after this long with nothing to do; 0s is never (default: 15m)",
       duration,
     )
+    .option("--keep", "run the sessions in keepers, so that they outlive the server")
     .option("--changes", "track changes on disk in a large folder too")
     .option("--no-changes", "take no checkpoints, so that turns have no diff or undo")
     .option("--peer <url>", "another server on this store, whose sessions the page may drive (repeatable)", repeated)

@@ -8,10 +8,10 @@ const SCHEME = /^([a-z][\w+.-]+):\/\//i;
 
 /** Opens the store that `--store` names, and closes it when `use` is done. */
 export async function withStore<Result>(
-  { store: place, owner }: StoreFlags & StoreOptions,
+  flags: StoreFlags & StoreOptions,
   use: (store: Store) => Promise<Result>,
 ): Promise<Result> {
-  const store = await openStore(typeof place === "string" && place !== "" ? place : undefined, owner);
+  const store = await openStore(flags);
   try {
     return await use(store);
   } finally {
@@ -41,7 +41,8 @@ function migrationProgress(): StoreOptions["onMigrate"] {
   };
 }
 
-async function openStore(place: string | undefined, owner: string | undefined): Promise<Store> {
+export async function openStore({ store, owner }: StoreFlags & StoreOptions): Promise<Store> {
+  const place = typeof store === "string" && store !== "" ? store : undefined;
   const options = { owner, onMigrate: migrationProgress() };
   const scheme = SCHEME.exec(place ?? "")?.[1];
   if (place === undefined || scheme === undefined) {

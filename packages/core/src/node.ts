@@ -12,5 +12,5 @@ export { type ReplayFileOptions, replayFile } from "./node/replay-file.ts";
 export type { Decision } from "./session/answers.ts";
 export type { Price, Prices } from "./session/control/totals.ts";
 export type { IdleSession } from "./session/extension.ts";
-export type { Handler, HandlerContext } from "./session/handlers.ts";
+export { attachHandlers, type Handler, type HandlerContext } from "./session/handlers.ts";
 export type { SessionHooks } from "./session/hooks.ts";

@@ -64,11 +64,15 @@ function tellHowToResume({ id, state }: Session, flags: SessionFlags): void {
   );
 }
 
-export async function run(text: string | undefined, given: SessionFlags & { worktree?: string }): Promise<number> {
+export async function run(
+  text: string | undefined,
+  given: SessionFlags & { worktree?: string; detach?: boolean },
+): Promise<number> {
   if (given.track && given.store === false) throw new TurnwiseError("invalid_argument", "--track needs a store.");
   const adapter = await adapterOf(given);
   const prompt = await readPrompt(text, given);
   const flags = given.worktree === undefined ? given : { ...given, cwd: await worktreeOf(given.worktree, given.cwd) };
+  if (given.detach) return (await import("./kept.ts")).detach(adapter, prompt, flags);
   if (flags.store === false) return drive(await open(adapter, flags, {}), prompt, flags);
   return withStore(flags, async (store) => {
     const session = await open(adapter, flags, { store });

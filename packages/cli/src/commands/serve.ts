@@ -8,6 +8,7 @@ import { loadAdapter } from "../agents/third-party.ts";
 import { EXIT } from "../exit.ts";
 import type { StoreFlags, WebFlags } from "../flags.ts";
 import { storedHostFlag } from "../host.ts";
+import { keeperOf } from "../keeper.ts";
 import { reasoningFor } from "../session-options.ts";
 import { abortable, aborted } from "../signals.ts";
 import { withStore } from "../store.ts";
@@ -26,6 +27,7 @@ interface ServeFlags extends StoreFlags, WebFlags {
   peer?: string[];
   idle?: number;
   changes?: boolean;
+  keep?: boolean;
 }
 
 async function builtIn(names: string[] | undefined): Promise<ServerAgent[]> {
@@ -75,6 +77,7 @@ export async function serve(recording: string | undefined, flags: ServeFlags): P
   const agents = Object.fromEntries(
     offered.map((agent) => [agent.adapter.name, { ...agent, options: optionsFor(agent.adapter) }]),
   );
+  const adapters = Object.fromEntries(loaded.map(({ name }, index) => [name, specifiers[index]]));
   const adapterFor = (header: RecordingHeader): Adapter | Promise<Adapter> =>
     loaded.find(({ protocol }) => protocol === header.protocol) ?? adapterOfRecording(header);
   const token = process.env.TURNWISE_TOKEN || undefined;
@@ -102,6 +105,7 @@ export async function serve(recording: string | undefined, flags: ServeFlags): P
         recording,
         adapterFor,
         workspace,
+        keeper: flags.keep ? keeperOf({ store: flags.store, adapters }) : undefined,
         idleMs,
         peers,
       });

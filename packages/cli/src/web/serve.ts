@@ -25,6 +25,8 @@ export interface InspectorOptions {
   adapterFor?: ServerOptions["adapterForRecording"];
   /** With it, turns have diffs and undo. */
   workspace?: ServerOptions["workspace"];
+  /** With it, the sessions outlive the server. */
+  keeper?: ServerOptions["keeper"];
   /** An agent that has been idle for this long sleeps until its next prompt. The default is never. */
   idleMs?: number;
   /** The origins of other servers with the same store and token. Each one's page can drive the others' sessions. */
@@ -58,6 +60,7 @@ export async function serveInspector(options: InspectorOptions): Promise<Inspect
     agents,
     directories: cwds,
     adapterForRecording: options.adapterFor,
+    keeper: options.keeper,
     workspace,
     limits: { idleMs },
     // A peer's page may be open under either name of loopback.

@@ -18,11 +18,14 @@ export interface HandlerContext {
 /** Decides a request. If it throws, the request is denied. */
 export type Handler = (request: Request, context: HandlerContext) => Decision | Promise<Decision>;
 
-/** Answers a session's requests with the app's handlers. */
+/**
+ * Answers a session's requests with the app's handlers, those that already wait too. `fail` gets an answer that could
+ * not be delivered. Once `signal` aborts, the requests are left to others.
+ */
 export function attachHandlers(
   session: Session,
   { onApproval, onQuestion }: { onApproval?: Handler; onQuestion?: Handler },
-  { onError, fail }: { onError(error: unknown): void; fail(error: Failure): void },
+  { onError, fail, signal: over }: { onError(error: unknown): void; fail(error: Failure): void; signal?: AbortSignal },
 ): void {
   if (!onApproval && !onQuestion) return;
   const open = new Map<string, AbortController>();
@@ -54,13 +57,21 @@ export function attachHandlers(
     }
   }
 
-  session.subscribe((event) => {
+  function handle(request: Request): Promise<void> | undefined {
+    const handler = request.kind === "approval" ? onApproval : onQuestion;
+    return handler && decide(request, handler);
+  }
+
+  const unsubscribe = session.subscribe((event) => {
     if (event.type === "request.closed") {
       open.get(event.requestId)?.abort();
       open.delete(event.requestId);
     }
-    if (event.type !== "request.opened") return undefined;
-    const handler = event.request.kind === "approval" ? onApproval : onQuestion;
-    return handler && decide(event.request, handler);
+    return event.type === "request.opened" ? handle(event.request) : undefined;
   });
+  over?.addEventListener("abort", () => {
+    unsubscribe();
+    for (const controller of open.values()) controller.abort();
+  });
+  for (const request of session.state.requests) handle(request)?.catch(onError);
 }
