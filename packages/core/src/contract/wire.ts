@@ -1,8 +1,9 @@
-import * as z from "zod";
+import type * as z from "zod";
 import { TurnwiseError } from "../model/errors.ts";
 import { isRecord } from "../model/json.ts";
 import type { DecoderContext } from "./adapter.ts";
 import type { LineFrame } from "./frame.ts";
+import { quickCheck } from "./quick-check.ts";
 
 /** What is wrong with a value, on one line. */
 export function describeIssues(error: z.ZodError): string {
@@ -17,12 +18,12 @@ export function describeIssues(error: z.ZodError): string {
  * defaults and transforms in the schema don't apply. A mismatch throws, and the runtime makes that a diagnostic.
  */
 export function wire<Schema extends z.ZodType>(schema: Schema): (value: unknown) => z.input<Schema> {
-  let compiled: Schema | undefined;
+  let passes: ((value: unknown) => boolean) | undefined;
   return (value) => {
-    compiled ??= z.compile(schema);
-    if (z.validate(compiled, value)) return value;
-    const { error } = schema.safeParse(value);
-    throw new TurnwiseError("malformed_message", error ? describeIssues(error) : "invalid value");
+    passes ??= quickCheck(schema);
+    const error = passes(value) ? undefined : schema.safeParse(value).error;
+    if (error) throw new TurnwiseError("malformed_message", describeIssues(error));
+    return value as z.input<Schema>;
   };
 }
 

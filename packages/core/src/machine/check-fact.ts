@@ -3,6 +3,12 @@ import { wire } from "../contract/wire.ts";
 import { messageOf } from "../model/errors.ts";
 
 const readers = new Map(Object.entries(factSchemas).map(([type, schema]) => [type, wire(schema)]));
+/** A reader for each kind sees few shapes of object, and so is quicker than the union's. */
+const itemReaders = new Map<string, (value: unknown) => unknown>(
+  factSchemas.item.options.flatMap((option) =>
+    [...option.shape.kind._zod.values].map((kind) => [String(kind), wire(option)]),
+  ),
+);
 
 const isIdOrAbsent = (id: unknown): boolean => id === undefined || typeof id === "string";
 
@@ -15,7 +21,7 @@ function isPlainDelta({ id, kind, delta, thread, turn, after }: FactOf<"text">):
 /** What is wrong with a fact, if anything. An adapter may be anyone's, and written in plain JavaScript. */
 export function faultOf(fact: Fact): string | undefined {
   if (fact?.type === "text" && isPlainDelta(fact)) return undefined;
-  const read = readers.get(fact?.type);
+  const read = (fact?.type === "item" && itemReaders.get(fact.kind)) || readers.get(fact?.type);
   if (!read) return `unknown fact type ${String(fact?.type)}`;
   try {
     read(fact);

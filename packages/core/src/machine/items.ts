@@ -14,8 +14,8 @@ export class Items {
   readonly #prompts = new Map<string, ItemRecord>();
   /** By public id. */
   readonly #running = new Map<string, ItemRecord>();
-  /** The running items whose end the agent will report. */
-  readonly #awaited = new Set<ItemRecord>();
+  /** How many items are `awaited`. */
+  #awaited = 0;
 
   constructor(
     private readonly log: Log,
@@ -24,7 +24,7 @@ export class Items {
 
   /** Whether an item runs that `idle()` waits for. */
   get working(): boolean {
-    return this.#awaited.size > 0;
+    return this.#awaited > 0;
   }
 
   get running(): ReadonlyMap<string, ItemRecord> {
@@ -93,8 +93,7 @@ export class Items {
 
   setUntracked(item: ItemRecord, untracked: boolean): void {
     item.untracked = untracked;
-    if (item.status === "running" && !untracked) this.#awaited.add(item);
-    else this.#awaited.delete(item);
+    this.#setAwaited(item, item.status === "running" && !untracked);
   }
 
   end(item: ItemRecord, status: EndStatus): void {
@@ -102,7 +101,7 @@ export class Items {
     item.status = status;
     turn.running.delete(item);
     this.#running.delete(item.id);
-    this.#awaited.delete(item);
+    this.#setAwaited(item, false);
     this.log.emit({ type: "item.ended", threadId: turn.thread.id, turnId: turn.id, itemId: item.id, status });
   }
 
@@ -110,5 +109,10 @@ export class Items {
   revise(item: ItemRecord, status: EndStatus): void {
     item.status = status;
     this.log.patchItem(item, { status });
+  }
+
+  #setAwaited(item: ItemRecord, awaited: boolean): void {
+    if (item.awaited !== awaited) this.#awaited += awaited ? 1 : -1;
+    item.awaited = awaited;
   }
 }

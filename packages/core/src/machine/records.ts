@@ -40,6 +40,8 @@ export class TurnRecord {
   holds = 0;
   readonly detail: TurnDetail = {};
   hasTotalUsage = false;
+  /** The model that all usage so far belongs to, until `usageByModel` is needed. */
+  soleModel: string | undefined;
   usageByModel: Map<string, Usage> | undefined;
   /** The runtime stopped the turn, which ends as failed whatever the agent says. */
   failure: Failure | undefined;
@@ -76,6 +78,8 @@ export class ItemRecord {
   /** It became background work by outliving its turn, whatever the adapter says. */
   outlived = false;
   untracked = false;
+  /** It runs, and the agent will report its end. */
+  awaited = false;
   /** The end that the agent reported. */
   reported: EndStatus | undefined;
   survived = false;

@@ -109,7 +109,15 @@ export const USAGE_COUNTS = Object.keys(usageSchema.shape) as (keyof Usage)[];
 export function sumUsage(all: readonly (Usage | undefined)[]): Usage {
   const sum: Usage = { inputTokens: 0, outputTokens: 0 };
   for (const usage of all) {
-    for (const count of USAGE_COUNTS) if (usage?.[count] !== undefined) sum[count] = (sum[count] ?? 0) + usage[count];
+    if (!usage) continue;
+    // Spelled out, since a loop over the names takes several times as long.
+    sum.inputTokens += usage.inputTokens;
+    sum.outputTokens += usage.outputTokens;
+    if (usage.cacheReadTokens !== undefined) sum.cacheReadTokens = (sum.cacheReadTokens ?? 0) + usage.cacheReadTokens;
+    if (usage.cacheWriteTokens !== undefined)
+      sum.cacheWriteTokens = (sum.cacheWriteTokens ?? 0) + usage.cacheWriteTokens;
+    if (usage.reasoningTokens !== undefined) sum.reasoningTokens = (sum.reasoningTokens ?? 0) + usage.reasoningTokens;
+    if (usage.costUsd !== undefined) sum.costUsd = (sum.costUsd ?? 0) + usage.costUsd;
   }
   return sum;
 }

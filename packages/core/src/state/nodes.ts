@@ -51,6 +51,8 @@ export class TurnNode {
 
 export class ItemNode {
   #item: Item;
+  /** Someone else has `#item`, so it must be copied before it changes. */
+  #shared = true;
   #stale = false;
   #buffers: Partial<Record<TextField, TextBuffer>> | undefined;
 
@@ -70,23 +72,33 @@ export class ItemNode {
   }
 
   patch(fields: object): void {
-    const item = { ...this.view(), ...fields };
+    this.#takeInText();
+    const item = Object.assign(this.#writable(), fields);
     if (item.status === "running" && "endedAt" in item) delete item.endedAt;
-    this.#item = item;
     this.#buffers = undefined;
     this.turn.touch();
   }
 
   view(): Item {
-    if (this.#stale && this.#buffers) {
-      const { text, output, stderr } = this.#buffers;
-      const item: Item & Partial<Record<TextField, string>> = { ...this.#item };
-      if (text) item.text = text.toString();
-      if (output) item.output = output.toString();
-      if (stderr) item.stderr = stderr.toString();
-      this.#item = item;
-      this.#stale = false;
-    }
+    this.#takeInText();
+    this.#shared = true;
+    return this.#item;
+  }
+
+  #takeInText(): void {
+    if (!this.#stale || !this.#buffers) return;
+    const { text, output, stderr } = this.#buffers;
+    const item: Item & Partial<Record<TextField, string>> = this.#writable();
+    if (text) item.text = text.toString();
+    if (output) item.output = output.toString();
+    if (stderr) item.stderr = stderr.toString();
+    this.#stale = false;
+  }
+
+  #writable(): Item {
+    // Not a spread: on Node 20, each field that is added to such a copy makes a new hidden class.
+    if (this.#shared) this.#item = Object.assign({}, this.#item);
+    this.#shared = false;
     return this.#item;
   }
 }

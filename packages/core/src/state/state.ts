@@ -156,11 +156,12 @@ export class SessionState {
 
   /** Takes in the next event. One already seen is ignored, and a gap throws. */
   apply(event: SessionEvent): void {
-    if (event.seq !== this.#seq + 1) {
-      if (event.seq <= this.#seq) return;
-      throw new TurnwiseError("invalid_argument", `Event ${event.seq} can't follow event ${this.#seq}.`);
+    const { seq } = event;
+    if (seq !== this.#seq + 1) {
+      if (seq <= this.#seq) return;
+      throw new TurnwiseError("invalid_argument", `Event ${seq} can't follow event ${this.#seq}.`);
     }
-    this.#seq = event.seq;
+    this.#seq = seq;
     this.#snapshot = undefined;
     this.#fold(event);
     this.#listeners.emit(event);

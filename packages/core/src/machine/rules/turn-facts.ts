@@ -18,7 +18,7 @@ export function takePrompt(parts: Parts, fact: FactOf<"prompt.taken">): void {
 export function addPrompt(parts: Parts, prompt: PromptRecord, turn: TurnRecord): ItemRecord {
   const item = new ItemRecord(prompt.id, prompt.id, prompt.notice ? "notice" : "user", turn);
   parts.prompts.markTaken(prompt, turn.id);
-  startItem(parts, item, { ...prompt.content, code: prompt.notice }, turn.last);
+  startItem(parts, item, { code: prompt.notice, ...prompt.content }, turn.last);
   endItem(parts, item, "completed");
   return item;
 }

@@ -6,9 +6,10 @@ import type { TurnRecord } from "../records.ts";
 /** Adds a model call to its turn's usage. A call that is reported again adds only what grew. */
 export function countUsage({ turns }: Parts, current: TurnRecord, { id, usage, model }: FactOf<"usage">): void {
   const { calls } = current.thread;
-  const call = calls.get(id) ?? { turn: current, usage: { inputTokens: 0, outputTokens: 0 } };
+  const known = calls.get(id);
+  const call = known ?? { turn: current, usage: { inputTokens: 0, outputTokens: 0 } };
   const { turn } = call;
-  calls.set(id, call);
+  if (!known) calls.set(id, call);
   if (turn.hasTotalUsage || turn.rewound) return;
   const earlier = turn.detail.usage;
   const growth: Usage = { inputTokens: 0, outputTokens: 0 };
@@ -25,9 +26,11 @@ export function countUsage({ turns }: Parts, current: TurnRecord, { id, usage, m
   const own = turn.detail.model ?? model;
   const spender = model ?? own;
   if (own !== undefined && spender !== undefined) {
-    // Kept from the first call on, since a turn's own model can change.
-    turn.usageByModel ??= new Map(earlier ? [[own, earlier]] : []);
-    turn.usageByModel.set(spender, sumUsage([turn.usageByModel.get(spender), growth]));
+    // Noted at the first call, since a turn's own model can change.
+    turn.soleModel ??= own;
+    if (spender !== own || own !== turn.soleModel)
+      turn.usageByModel ??= new Map(earlier ? [[turn.soleModel, earlier]] : []);
+    turn.usageByModel?.set(spender, sumUsage([turn.usageByModel.get(spender), growth]));
   }
   const byModel = turn.usageByModel;
   const usageByModel = byModel && (byModel.size > 1 || spender !== own) ? Object.fromEntries(byModel) : undefined;
