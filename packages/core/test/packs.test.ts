@@ -35,6 +35,22 @@ test("any range of a pack gives back the very lines that went in", async () => {
   await fc.assert(property, { seed: 1, numRuns: 500 });
 });
 
+test("so does a pack of deltas, whatever stands between them and whatever their stamps are", async () => {
+  const delta = fc.record({ id: fc.constantFrom("a", "b"), text, seq: fc.option(number), at: number });
+  const events = fc.array(fc.oneof({ arbitrary: delta, weight: 4 }, event), { minLength: 1, maxLength: 20 });
+  const property = fc.asyncProperty(events, async (events) => {
+    const lines = events.map((each, index) =>
+      JSON.stringify(
+        each.id
+          ? { id: each.id, text: each.text, seq: each.id === "a" ? index + 1 : (each.seq ?? index + 1), at: each.at }
+          : each,
+      ),
+    );
+    expect(await unpackEvents(0, lines.length, [], [await packEvents(1, lines)])).toEqual(lines);
+  });
+  await fc.assert(property, { seed: 1, numRuns: 300 });
+});
+
 test("a damaged pack is reported", async () => {
   const pack = await packEvents(1, ['{"seq":1}', '{"seq":2}']);
   await expect(unpackEvents(0, 2, [], [{ ...pack, data: pack.data.subarray(0, 4) }])).rejects.toMatchObject({

@@ -77,6 +77,7 @@ function postgresDriver(db: Database, compactor: Compactor, leaseMs: number, gra
         const session = await reader(query, schema, id);
         return session && use(session);
       }),
+    prepare: Compactor.prepare,
     async write(change) {
       const pack = await Compactor.pack(change);
       const written = await db.use((query, again) => write(query, schema, change, again, pack));

@@ -28,7 +28,7 @@ export class Commits {
     for (const { data, body, search } of change.put) bytes += data.length + (body?.length ?? 0) + (search?.length ?? 0);
     return new Promise((resolve, reject) => {
       this.#waiting.push({ statements: writeChange(change, pack), bytes, resolve, reject });
-      this.#committing ??= this.#commitAll();
+      this.#committing ??= this.#commitAll(pack !== undefined);
     });
   }
 
@@ -36,8 +36,9 @@ export class Commits {
     await this.#committing;
   }
 
-  async #commitAll(): Promise<void> {
-    await nextTurn();
+  /** A large commit is worth a transaction of its own, so it doesn't wait for others. */
+  async #commitAll(isLarge: boolean): Promise<void> {
+    if (!isLarge) await nextTurn();
     while (this.#waiting.length > 0) {
       const group = this.#waiting.splice(0);
       try {

@@ -1,5 +1,5 @@
 import { TurnwiseError } from "@turnwise/core";
-import type { StoreDriver, StoreOptions } from "@turnwise/core/store";
+import { Compactor, type StoreDriver, type StoreOptions } from "@turnwise/core/store";
 import { Commits } from "./commits.ts";
 import type { Database } from "./database.ts";
 import { storeError } from "./errors.ts";
@@ -58,6 +58,7 @@ export async function openDriver(
     list: (query) => list((query.snippetWord ?? query.words[0]) ? db.searcher : db.reader, query),
     search: (word, limit) => search(db.searcher, word, limit),
     read: (id, use) => read(db.reader, id, use),
+    prepare: Compactor.prepare,
     async write(change) {
       if (!(await whileOpen(() => commits.write(change)))) return false;
       watchers.announce(change.session.id);

@@ -18,7 +18,10 @@ export interface SessionCompaction {
   index(): Promise<boolean>;
 }
 
-function lengthOf({ events }: Change): number {
+/** The packs that were begun before their commit's turn came. */
+const prepared = new WeakMap<string[], Promise<Pack>>();
+
+function lengthOf({ events }: Pick<Change, "events">): number {
   return events.reduce((sum, line) => sum + line.length, 0);
 }
 
@@ -49,8 +52,17 @@ export class Compactor {
   constructor(private readonly find: (id: string) => Promise<SessionCompaction | undefined>) {}
 
   /** The events of a large change as a pack, to write in place of a row for each. */
-  static pack(change: Change): Promise<Pack> | undefined {
-    return lengthOf(change) < LARGE_COMMIT ? undefined : packEvents(change.firstSeq, change.events);
+  static pack(change: Pick<Change, "firstSeq" | "events">): Promise<Pack> | undefined {
+    if (lengthOf(change) < LARGE_COMMIT) return undefined;
+    return prepared.get(change.events) ?? packEvents(change.firstSeq, change.events);
+  }
+
+  /** For a driver's `prepare`: begins the pack that `pack` will give. */
+  static prepare(change: Pick<Change, "firstSeq" | "events">): void {
+    const pack = Compactor.pack(change);
+    // Its commit may never come.
+    pack?.catch(() => {});
+    if (pack) prepared.set(change.events, pack);
   }
 
   /** Call it after each write. A session is compacted as it grows, and when it closes. */

@@ -110,6 +110,8 @@ export interface StoreDriver {
   read<Result>(id: string, use: (reader: SessionReader) => Promise<Result>): Promise<Result | undefined>;
   /** Resolves `true` once the change is durable, and `false`, with nothing written, if the revision was another. */
   write(change: Change): Promise<boolean>;
+  /** A later `write` will probably have this very list of events, so work on it may begin. It must not throw. */
+  prepare?(change: Pick<Change, "firstSeq" | "events">): void;
   /**
    * Atomically gives `to`, which has no event or part, those that `from` has, and resolves with the `data` that `from`
    * had at that moment. `undefined`, with nothing written, if `from` is gone or `to` has another revision.

@@ -37,6 +37,7 @@ export class GroupCommit {
     if (this.failure || this.#closing) return;
     let batch = this.#waiting.at(-1);
     if (!batch || batch.events.length >= BATCH_EVENTS || batch.bytes >= BATCH_BYTES || event.type === "turns.rewound") {
+      if (batch) this.#claim.writer.announce(batch);
       batch = new Batch();
       this.#waiting.push(batch);
     }
@@ -89,7 +90,8 @@ export class GroupCommit {
       await new Promise((resolve) => setImmediate(resolve));
       const batch = this.#waiting.shift();
       if (!batch) break;
-      this.#endCongestion();
+      // Once this commit is on its way, so that the next batch fills while the database works.
+      if (this.#congestion) setImmediate(() => this.#endCongestion());
       if (!this.copying) {
         head.draft = undefined;
         // Whoever hears of the close may resume the session at once, so the owner goes in the same commit.

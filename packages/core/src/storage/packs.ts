@@ -14,6 +14,7 @@ import { messageOf, TurnwiseError } from "../model/errors.ts";
 /** What stands for each column in a shape. JSON has no control character outside of an escape. */
 const [SEQ, AT, TEXT] = ["\u0001", "\u0002", "\u0003"];
 const TIME = /"at":([1-9]\d{0,14})[,}]/;
+const STAMP = /","seq":([1-9]\d{0,14}),"at":([1-9]\d{0,14})\}$/y;
 const TEXT_START = '"text":"';
 const LINES_PER_TURN = 512;
 const QUALITY = 5;
@@ -28,7 +29,11 @@ export interface Pack {
 export async function packEvents(first: number, lines: string[]): Promise<Pack> {
   const [steps, lengths, texts, shapes]: [number[], number[], string[], string[]] = [[], [], [], []];
   let [lastTime, lastShape] = [0, ""];
-  for (const [index, line] of lines.entries()) {
+  /** What the last line had before its text, if only its stamp came after that. */
+  let lastHead: string | undefined;
+  for (let index = 0; index < lines.length; index++) {
+    if (index % LINES_PER_TURN === LINES_PER_TURN - 1) await nextTurn();
+    const line = lines[index] as string;
     let shape = line;
     const start = line.indexOf(TEXT_START) + TEXT_START.length;
     if (start >= TEXT_START.length) {
@@ -37,8 +42,21 @@ export async function packEvents(first: number, lines: string[]): Promise<Pack> 
       if (end < 0) end = line.length;
       texts.push(line.slice(start, end));
       lengths.push(end - start);
-      shape = line.slice(0, start) + TEXT + line.slice(end);
+      const head = line.slice(0, start);
+      STAMP.lastIndex = end;
+      const stamp = STAMP.exec(line);
+      // Most lines are deltas, whose shape need not be built to see that it is the last one's.
+      if (stamp && Number(stamp[1]) === first + index) {
+        if (head !== lastHead) lastShape = `${head}${TEXT}",${SEQ},"at":${AT}}`;
+        shapes.push(head === lastHead ? "" : lastShape);
+        steps.push(Number(stamp[2]) - lastTime);
+        lastTime = Number(stamp[2]);
+        lastHead = head;
+        continue;
+      }
+      shape = head + TEXT + line.slice(end);
     }
+    lastHead = undefined;
     const time = TIME.exec(shape);
     if (time) {
       const digits = time[1] as string;
@@ -50,7 +68,6 @@ export async function packEvents(first: number, lines: string[]): Promise<Pack> 
     shape = shape.replace(`"seq":${first + index}`, SEQ);
     shapes.push(shape === lastShape ? "" : shape);
     lastShape = shape;
-    if (index % LINES_PER_TURN === LINES_PER_TURN - 1) await nextTurn();
   }
   const columns = [steps.join(), lengths.join(), texts.join(""), shapes.join("\n")].join("\n");
   const params = { [constants.BROTLI_PARAM_QUALITY]: QUALITY, [constants.BROTLI_PARAM_SIZE_HINT]: columns.length };

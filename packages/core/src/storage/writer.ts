@@ -54,6 +54,11 @@ export class Writer {
     return writer;
   }
 
+  /** Lets the driver begin on a batch that is complete, and waits for its commit. */
+  announce({ events: [first], lines }: Batch): void {
+    if (first) this.#driver.prepare?.({ firstSeq: first.seq, events: lines });
+  }
+
   /** `false` if someone else wrote first. After that, or a rejection, the writer is of no more use. */
   async commit(batch: Batch = new Batch()): Promise<boolean> {
     const { head } = this;
