@@ -1,4 +1,5 @@
 import { createPlayer, type Player, type SessionState } from "@turnwise/core";
+import { settledRequests, storedText } from "../live-memory.ts";
 import { atMost, heapBytes, type Row } from "../measure.ts";
 import type { Stream } from "../shape.ts";
 import { streamsOf, TURN } from "../traffic.ts";
@@ -32,7 +33,8 @@ function millionDeltas(stream: Stream): Row {
   );
 }
 
+/** `live` leaves out the replays. */
 export default async function memory(args: string[]): Promise<Row[]> {
   const streams = (await streamsOf(args)).filter(({ cumulative }) => !cumulative);
-  return streams.map(millionDeltas);
+  return [...(args.includes("live") ? [] : streams.map(millionDeltas)), await storedText(), await settledRequests()];
 }

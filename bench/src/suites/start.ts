@@ -2,7 +2,6 @@ import { execFileSync } from "node:child_process";
 import { fileURLToPath } from "node:url";
 import { atMost, type Row } from "../measure.ts";
 
-const ROUNDS = 25;
 const ADAPTERS = ["claude", "acp", "omp", "codex"];
 
 const here = (path: string): string => fileURLToPath(new URL(`../../../${path}`, import.meta.url));
@@ -30,18 +29,19 @@ function importTime(...modules: string[]): number {
 }
 
 /** The median of each, measured in turns. */
-function medians(contenders: (() => number)[]): number[] {
-  const rounds = Array.from({ length: ROUNDS }, () => contenders.map((measure) => measure()));
-  return contenders.map((_, i) => rounds.map((round) => round[i] ?? 0).sort((a, b) => a - b)[ROUNDS >> 1] ?? 0);
+function medians(count: number, contenders: (() => number)[]): number[] {
+  const rounds = Array.from({ length: count }, () => contenders.map((measure) => measure()));
+  return contenders.map((_, i) => rounds.map((round) => round[i] ?? 0).sort((a, b) => a - b)[count >> 1] ?? 0);
 }
 
-export default async function start(): Promise<Row[]> {
-  const [bare = 0, version = 0, replay = 0] = medians([
+export default async function start(args: string[]): Promise<Row[]> {
+  const rounds = args.includes("quick") ? 7 : 25;
+  const [bare = 0, version = 0, replay = 0] = medians(rounds, [
     () => wallTime("-e", "0"),
     () => wallTime(MAIN, "--version"),
     () => wallTime(MAIN, "replay", here("test-fixtures/recordings/claude/subagent-background.jsonl")),
   ]);
-  const [zod = 0, ...imports] = medians([
+  const [zod = 0, ...imports] = medians(rounds, [
     () => importTime("zod"),
     ...ADAPTERS.map((name) => () => importTime("@turnwise/core/node", `@turnwise/adapter-${name}`)),
   ]);

@@ -53,6 +53,8 @@ export class Calls {
   readonly delegates = new Delegates();
   /** The calls that were announced in the root's turn. Their inputs can be large, and are kept no longer. */
   readonly #announced: Call[] = [];
+  /** The calls that only a request has told of. Their inputs are kept until their turn is over. */
+  readonly #unannounced = new Set<Call>();
   /** The announced calls that have no item yet. */
   readonly #undecided = new Set<Call>();
   /** The calls whose items may still run, by item id. */
@@ -151,6 +153,7 @@ export class Calls {
     if (call.item) call.item.preview?.(preview);
     else call.early = merged(call.early, preview);
     if (this.#undecided.has(call)) this.#decide(call);
+    if (!call.item) this.#unannounced.add(call);
     return call;
   }
 
@@ -194,6 +197,11 @@ export class Calls {
   flush(thread?: Thread): void {
     for (const call of this.#undecided) if (!thread || call.thread === thread) this.#decide(call);
     if (thread?.name === undefined) for (const call of this.#announced.splice(0)) call.announcement = undefined;
+    for (const call of this.#unannounced) {
+      if (thread && call.thread !== thread) continue;
+      call.early &&= { ...call.early, rawInput: undefined, content: undefined };
+      this.#unannounced.delete(call);
+    }
     if (thread) this.delegates.turnEnded(thread);
     for (const [id, call] of this.#running) {
       if (thread && call.thread !== thread) continue;

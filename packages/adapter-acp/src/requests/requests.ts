@@ -39,8 +39,11 @@ export class Requests {
     const fact = { id: this.#link.newId(), ...place, kind, title, detail, input, options, questions };
     thread.endMessage();
     if (call && !call.item) {
+      // The call may outlive the request, so this holds only its id.
+      const requestId = fact.id;
       call.onItem = ({ id }) => {
-        if (this.#requests.get(rpcId)?.fact.id === fact.id) this.#link.report({ type: "request", ...fact, item: id });
+        const open = this.#requests.get(rpcId)?.fact;
+        if (open?.id === requestId) this.#link.report({ ...open, item: id });
       };
     }
     this.#requests.open(rpcId, fact, { form, thread, call });
