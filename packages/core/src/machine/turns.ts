@@ -110,6 +110,12 @@ export class Turns {
     return turn && isRewound(turn) ? undefined : turn;
   }
 
+  /** A record for the root's last turn, if that is of an earlier run and so has none. */
+  lastStored(): TurnRecord | undefined {
+    const stored = this.last?.stored;
+    return stored && Object.assign(new TurnRecord(stored.id, this.root), { status: stored.status });
+  }
+
   /** The turn of this name. If there is none yet, the fact waits for it. */
   named(thread: ThreadRecord, key: string, fact: Fact): TurnRecord | undefined {
     return thread.turns.get(key) ?? this.deferred.until(`turn of ${thread.id}`, key, fact);

@@ -42,6 +42,20 @@ async function stored(options = {}, made = agent()) {
 }
 
 describe("a reopened or forked session", () => {
+  test.each([[false], [true]])("shows a compaction in its last stored turn (fork: %s)", async (fork) => {
+    const first = await stored();
+    const { session, say } = await first.reopen(agent(), { fork });
+    say({ type: "item", kind: "compaction", id: "sum" });
+    say({ type: "item.end", id: "sum", status: "completed" });
+    await session.close();
+    const { threads, diagnostics } = session.snapshot();
+    expect(threads[0].turns).toMatchObject([
+      { items: [{ kind: "user" }, { kind: "compaction", status: "completed" }] },
+    ]);
+    expect(diagnostics).toEqual([]);
+    expect((await first.store.snapshot(session.id)).threads).toEqual(threads);
+  });
+
   test.each([[false], [true]])("has its settings again (fork: %s)", async (fork) => {
     const first = await stored({ model: "big", mode: "plan", instructions: "Be brief.", settings: "none" });
     await first.session.setOption("effort", "high");

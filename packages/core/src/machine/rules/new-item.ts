@@ -4,7 +4,7 @@ import { type Item, itemFields, sharedFields } from "../../model/item.ts";
 import { LIMITS } from "../../model/limits.ts";
 import { changes } from "../changes.ts";
 import type { Parts } from "../parts.ts";
-import { ItemRecord, ThreadRecord, unlessRewound } from "../records.ts";
+import { ItemRecord, ThreadRecord, type TurnRecord, unlessRewound } from "../records.ts";
 import { isText } from "../status.ts";
 import { openTurn } from "./endings.ts";
 
@@ -61,7 +61,7 @@ export function placeItem(parts: Parts, fact: ItemFact): ItemRecord | undefined 
       ? parts.deferred.until("item", fact.after, fact)
       : after && fact.turn === undefined && after.turn.thread.owner
         ? unlessRewound(after)?.turn
-        : parts.turns.find(fact);
+        : turnOf(parts, fact);
   if (!turn) return parts.items.startLater(fact);
   if (fact.kind === "subagent" && turn.thread.depth >= LIMITS.subagentDepth) {
     parts.log.diagnose("limit_exceeded", `Subagents are nested deeper than ${LIMITS.subagentDepth} levels.`);
@@ -78,6 +78,12 @@ export function placeItem(parts: Parts, fact: ItemFact): ItemRecord | undefined 
   }
   parts.deferred.wake("item", fact.id);
   return item;
+}
+
+/** A compaction sums up the turns before it, so right after a reopen it joins the last of the stored ones. */
+function turnOf({ turns }: Parts, fact: ItemFact): TurnRecord | undefined {
+  const betweenTurns = fact.kind === "compaction" && fact.thread === undefined && fact.turn === undefined;
+  return (betweenTurns ? turns.lastStored() : undefined) ?? turns.find(fact);
 }
 
 /** Puts a running item in its turn, right after `previous` or else first. */
