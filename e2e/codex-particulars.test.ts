@@ -235,6 +235,7 @@ test("an MCP call can be denied, and a server's form is a question", async () =>
     { status: "completed" },
   ]);
   expect(JSON.parse(calls[1].output)).toEqual({ colour: "blue", count: 3, rush: false });
+  expect(calls[1].questions.map((question) => question.answers)).toEqual(Object.values(answers));
   await finish();
 });
 

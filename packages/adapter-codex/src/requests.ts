@@ -133,6 +133,7 @@ export class Requests {
   }
 
   #end(id: unknown, outcome: ReturnType<typeof outcomeOf>, result: unknown, message?: string): void {
+    if (outcome === "answered") this.#linkForm(id);
     const ask = this.#open.end(id, outcome, { message })?.ask;
     if (outcome === "allowed") markApproved(ask?.thread, ask?.item);
     if (!ask?.tool || ask.item === undefined) return;
@@ -141,6 +142,21 @@ export class Requests {
     const granted = status === "completed" ? { output: jsonOf(result) } : undefined;
     const fields = questions ? askedAndAnswered(questions, result) : granted;
     this.#parts.report({ type: "item", kind: "tool", id: ask.item, ...fields, status });
+  }
+
+  /**
+   * Puts an answered form on the MCP call that asked it, if that can only be one, and it holds no other form. An open
+   * form names no item, since declining the form would mark the call as declined while it runs on.
+   */
+  #linkForm(id: unknown): void {
+    const form = this.#open.get(id);
+    const server = form?.fact.server;
+    if (!form || server === undefined) return;
+    const [only, other] = [...(form.ask.thread?.open ?? [])].filter(([, { call }]) => call?.server === server);
+    if (!only || other) return;
+    const [item, call] = only;
+    if (!call.hasForm) this.#parts.report({ ...form.fact, item });
+    call.hasForm = true;
   }
 
   /** Ends the requests about an item that Codex has given up, and says whether there were any. */

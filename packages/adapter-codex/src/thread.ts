@@ -7,6 +7,8 @@ export interface OpenItem {
   /** A command's process. Codex names none for a command that needs an approval, even once it runs. */
   processId?: string | undefined;
   approved?: boolean;
+  /** An MCP call's item holds an answered form. */
+  hasForm?: boolean;
   /** The command is to be ended once its process is known. */
   endWhenListed?: boolean;
   background?: boolean;
