@@ -172,7 +172,7 @@ test("the form has the agent's models, modes and login, and a session keeps to i
 
   await button("Details and actions").click();
   await page.getByLabel("Agent to continue with").selectOption("other");
-  await button("Continue with it").click();
+  await button("Switch").click();
   await page.getByRole("main").getByText("other · project").waitFor();
   await send("recall");
   await transcript.getByText(/Remembered:/).waitFor();

@@ -38,7 +38,7 @@ test("a queued prompt is kept as unsent when the session closes, and when the se
 });
 
 test("a prompt sent while the server is down is kept as unsent, across a reload too, and then runs once", async () => {
-  const server = await serve();
+  const server = await serve({ idleMs: 900_000 });
   const { page, send, button, unsent, turns, prompts } = await open(await server.begin("first"));
   await eventually(turns).toEqual(["completed"]);
   await server.stop();

@@ -77,7 +77,8 @@ export async function play({ page, model, tools, sandbox, begin }: Stage): Promi
 if (process.argv[1] === fileURLToPath(import.meta.url)) {
   const [assets, browser] = await Promise.all([buildPage(), launchChromium()]);
   const stage = await startStage(browser, assets, {
-    context: { viewport: { width: 1280, height: 940 }, deviceScaleFactor: 2 },
+    tracked: true,
+    context: { viewport: { width: 1280, height: 970 }, deviceScaleFactor: 2 },
   });
   try {
     await play(stage);

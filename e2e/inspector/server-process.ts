@@ -2,16 +2,19 @@
 import { claude } from "@turnwise/adapter-claude";
 import { type Host, localHost } from "@turnwise/core/node";
 import { openSqliteStore } from "@turnwise/store-sqlite";
+import * as workspace from "@turnwise/workspace";
 import { type InspectorOptions, serveInspector } from "../../packages/cli/src/web/serve.ts";
 
 export interface ServerSettings extends Pick<InspectorOptions, "port" | "token" | "assets" | "demo" | "recording"> {
+  /** Turns have diffs and undo. */
+  tracked?: boolean;
   database: string;
   command: string;
   cwd: string;
   env: Record<string, string>;
 }
 
-const { database, command, cwd, env, ...options }: ServerSettings = JSON.parse(process.argv[2] ?? "");
+const { tracked, database, command, cwd, env, ...options }: ServerSettings = JSON.parse(process.argv[2] ?? "");
 /** Tells the test which agents run, since a server that is killed leaves them to finish their model call. */
 const host: Host = {
   ...localHost,
@@ -29,6 +32,7 @@ const inspector = await serveInspector({
   store,
   agents: { claude: { adapter: claude({ command }), label: "Claude Code", options: { env, host, replaceEnv: true } } },
   cwds: [cwd],
+  workspace: tracked ? workspace : undefined,
   open: false,
   adapterFor: () => claude(),
   print: () => {},

@@ -14,7 +14,7 @@ const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 
 export type Stage = Awaited<ReturnType<typeof startStage>>;
 
-export interface StageOptions extends Pick<ServerSettings, "demo" | "recording"> {
+export interface StageOptions extends Pick<ServerSettings, "demo" | "recording" | "tracked"> {
   context?: BrowserContextOptions;
 }
 
@@ -30,7 +30,11 @@ export async function startStage(browser: Browser, assets: string, { context: de
   async function serve(port: number): Promise<string> {
     const settings: ServerSettings = { ...extra, port, token: TOKEN, assets, database, command, cwd, env };
     const script = fileURLToPath(new URL("server-process.ts", import.meta.url));
-    server = fork(script, [JSON.stringify(settings)], { cwd: ROOT, execArgv: ["--import", "tsx"] });
+    server = fork(script, [JSON.stringify(settings)], {
+      cwd: ROOT,
+      env: { ...process.env, XDG_DATA_HOME: rig.sandbox.home },
+      execArgv: ["--import", "tsx"],
+    });
     server.on(
       "message",
       ({ pid, runs }: { pid?: number; runs?: boolean }) => pid && (runs ? agents.add(pid) : agents.delete(pid)),

@@ -31,11 +31,12 @@ export function send(session: RemoteSession, how: "prompt" | "steer", { text, im
   const unsubscribe = session.subscribe((event) => {
     if (event.type === "prompt.queued" && event.prompt.id === id) settle();
   });
+  const followed = session.connection.status !== "detached";
   sending.add(id);
   outbox.set(id, outgoing);
   session[how](partsOf(outgoing), { id }).then(
     () => settle(),
-    // With these two, the server has it: the reader left the session meanwhile, or an earlier attempt had arrived.
-    (error: unknown) => settle(["aborted", "conflict"].includes(codeOf(error)) ? undefined : messageOf(error)),
+    // A session that the reader leaves meanwhile rejects with `aborted` once the server has the prompt.
+    (error: unknown) => settle(followed && codeOf(error) === "aborted" ? undefined : messageOf(error)),
   );
 }

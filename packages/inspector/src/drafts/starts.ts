@@ -31,7 +31,11 @@ export function changeForm(change: (form: Form) => Partial<Form>): void {
   forms.set(FORM, { ...form, ...change(form) });
 }
 
+/** The starts that this tab waits for. Another tab may hear first that one is done. */
+export const awaited = new Set<string>();
+
 async function run(client: Client, key: string, start: Start): Promise<void> {
+  awaited.add(key);
   try {
     const { id } = await client.start({ ...start.choices, key, prompt: isEmpty(start) ? undefined : partsOf(start) });
     if (currentRoute().starting === key) redirect({ session: id });
@@ -39,6 +43,7 @@ async function run(client: Client, key: string, start: Start): Promise<void> {
   } catch (error) {
     if (starts.get(key)) starts.set(key, { ...start, problem: messageOf(error) });
   }
+  awaited.delete(key);
 }
 
 /** Empties the form into a start, and gives that start's key. */

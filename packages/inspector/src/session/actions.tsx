@@ -27,6 +27,7 @@ export function ContinueWith({ onDone }: { onDone?(): void }): ReactNode {
           action.run(() => session.handOver({ agent }).then(onDone));
         }}
       >
+        Continue with
         <select name="agent" aria-label="Agent to continue with">
           {offered.map(({ name, label }) => (
             <option key={name} value={name}>
@@ -35,7 +36,7 @@ export function ContinueWith({ onDone }: { onDone?(): void }): ReactNode {
           ))}
         </select>
         <button type="submit" disabled={action.busy || !idle} title={idle ? undefined : "Once the agent has stopped"}>
-          {action.busy && <span className="spinner" />} Continue with it
+          {action.busy && <span className="spinner" />} Switch
         </button>
       </form>
       <Failed action={action} />

@@ -117,7 +117,7 @@ export function Composer({ inChild, onSent }: { inChild: boolean; onSent(): void
         onSend={({ ctrlKey, metaKey }) => submit(canSteer && (ctrlKey || metaKey) ? "steer" : "prompt")}
       >
         <Settings action={action} />
-        <span className="sending">
+        <span className="buttons">
           {running && can("interrupt") && (
             <button type="button" onClick={() => action.run(() => session.interrupt({ turnId }))}>
               <Icon name="stop" /> Stop

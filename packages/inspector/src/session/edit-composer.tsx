@@ -59,7 +59,7 @@ export function EditComposer({ edit, onSent }: { edit: Draft & { turnId: string 
             Undo the changes to files
           </label>
         )}
-        <span className="sending">
+        <span className="buttons">
           <button type="button" disabled={action.busy} onClick={() => edits.set(session.id, undefined)}>
             Cancel
           </button>

@@ -77,10 +77,12 @@ export function Kept({ draft, tag, reason, children }: KeptProps): ReactNode {
           {tag}
         </span>
         <span className="hint">{reason && readable(reason)}</span>
-        {children}
       </div>
-      <p className="plain">{draft.text}</p>
-      <Images images={draft.images} label="Attached to the prompt" />
+      <div className="kept-body">
+        <p className="plain">{draft.text}</p>
+        <Images images={draft.images} label="Attached to the prompt" />
+      </div>
+      {children}
     </li>
   );
 }
@@ -105,7 +107,7 @@ function UnsentRow({ draft, reason, resend, edit, discard }: UnsentProps): React
   );
   return (
     <Kept draft={draft} tag="unsent" reason={action.error ?? reason}>
-      <span className="sending">
+      <span className="buttons">
         {(standing === "ready" || standing === "stopped") &&
           button("Send again", () => ensureRunning(session).then(resend))}
         {standing === "ready" && button("Edit", edit)}

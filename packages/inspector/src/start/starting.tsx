@@ -2,7 +2,7 @@ import { type ReactNode, useEffect } from "react";
 import { usePageTitle } from "../board/waiting.tsx";
 import { isEmpty } from "../drafts/draft.ts";
 import { useSaved } from "../drafts/saved.ts";
-import { returnToForm, starts } from "../drafts/starts.ts";
+import { awaited, returnToForm, starts } from "../drafts/starts.ts";
 import { DrawerButton } from "../shell/drawer-button.tsx";
 import { currentRoute, redirect } from "../shell/route.ts";
 import { useAgent } from "../shell/server.ts";
@@ -12,14 +12,14 @@ import { Images } from "../text/images.tsx";
 export function Starting({ id }: { id: string }): ReactNode {
   const start = useSaved(starts, id);
   const agent = useAgent(start?.choices.agent);
-  const over = !start || start.problem !== undefined;
+  const over = start ? start.problem !== undefined : !awaited.has(id);
   usePageTitle("Starting");
   useEffect(() => {
     if (!over || currentRoute().starting !== id) return;
     returnToForm(id);
     redirect({});
   }, [over, id]);
-  if (over) return null;
+  if (over || !start) return null;
   return (
     <div className="start">
       <DrawerButton />

@@ -106,7 +106,8 @@ export function recordedTracksOf(state: SessionState): Tracks {
 
 export function tracksOf(state: SessionState): Tracks {
   const root = state.thread(ROOT_THREAD);
-  const turns = (root?.turns ?? []).map(({ id, status, origin, startedAt, endedAt, items: [first] }): RootTurn => {
+  const turns = (root?.turns ?? []).map(({ id, status, origin, startedAt, endedAt, items }): RootTurn => {
+    const first = items.find((item) => item.kind !== "notice");
     const label = origin === "agent" ? "Went on by itself" : first?.kind === "user" ? excerpt(first.text, 80) : "Turn";
     return { id, status, origin, startedAt, endedAt, label };
   });

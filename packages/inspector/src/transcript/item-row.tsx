@@ -23,7 +23,8 @@ function EditButton({ item, turn }: { item: ItemOf<"user">; turn: TurnOutline })
   const standing = useStanding();
   const canRewind = useCan()("rewind");
   const isOwn = (turn.agent ?? info.agent) === info.agent;
-  if (!canRewind || !isOwn || (standing !== "ready" && standing !== "stopped")) return null;
+  const isFirst = turn.itemIds.find((id) => session.state.item(id)?.kind === "user") === item.id;
+  if (!canRewind || !isOwn || !isFirst || (standing !== "ready" && standing !== "stopped")) return null;
   const label = "Edit, and go on from here";
   const edit = (): void => {
     if (edits.get(session.id) && !confirm("Give up the edit that you have begun?")) return;
@@ -41,7 +42,7 @@ function UserMessage({ item, turn }: { item: ItemOf<"user">; turn: TurnOutline }
     <div className="prompt">
       <p className="plain">{item.text}</p>
       <Images images={item.attachments} label="Attached to the prompt" />
-      {turn.origin === "user" && turn.itemIds[0] === item.id && <EditButton item={item} turn={turn} />}
+      {turn.origin === "user" && <EditButton item={item} turn={turn} />}
     </div>
   );
 }

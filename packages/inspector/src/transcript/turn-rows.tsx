@@ -31,7 +31,8 @@ function Progress({ threadId, turn }: EndProps): ReactNode {
   const owner = useItem(session, useThread(session, threadId)?.parentItemId);
   const waits = useRequests(session).some((request) => request.threadId === threadId && !request.nonBlocking);
   const latest = useItem(session, turn.itemIds.at(-1));
-  const retries = latest?.kind === "notice" && /retry/.test(latest.code ?? "");
+  const retries =
+    latest?.kind === "notice" && latest.level === "warning" && /retry/i.test(`${latest.code} ${latest.text}`);
   if (session.readOnly) return <span className="tag">The recording stops here</span>;
   if (owner?.untracked) return <StatusWord status="untracked" />;
   return (
