@@ -113,7 +113,7 @@ test("Oh My Pi: a mode can be chosen, the default asks, and its provider's error
 });
 
 test("Gemini CLI: a reason it won't hear, a result it doesn't tell, and its provider's errors in words", async () => {
-  const { page, model, tools, send, fail, denyWithReason } = await start(gemini);
+  const { page, button, model, tools, send, fail, denyWithReason } = await start(gemini);
   await tall(page);
   expect(await denyWithReason("Touch it")).toEqual({ warned: true, heard: false });
 
@@ -121,6 +121,13 @@ test("Gemini CLI: a reason it won't hear, a result it doesn't tell, and its prov
   await send("Exit with three");
   await page.locator(".request .primary").click();
   await page.locator('article[data-status="unknown"]').getByText("Result unknown").waitFor();
+  await page.locator('.state[data-state="idle"]').waitFor();
+
+  model.script("Retry", { error: { status: 503, message: "The model is overloaded." } });
+  await send("Retry this");
+  await page.getByText(/^\[Retry 1\/\d+\] The model is overloaded/).waitFor();
+  await page.locator(".turn-end").getByText("Retrying").waitFor();
+  await button("Stop").click();
   await page.locator('.state[data-state="idle"]').waitFor();
 
   expect(await fail("Sign in", GOOGLE.wrongKey)).toMatch(NOT_LOGGED_IN);
