@@ -7,6 +7,12 @@ export interface Row {
   met: boolean;
 }
 
+/** The number in an argument such as `sessions=20`. */
+export function numberArgument(args: string[], name: string, otherwise: number): number {
+  const given = args.find((arg) => arg.startsWith(`${name}=`));
+  return given === undefined ? otherwise : Number(given.slice(name.length + 1));
+}
+
 export function collectGarbage(): void {
   if (!globalThis.gc) throw new Error("The benchmarks need node --expose-gc.");
   globalThis.gc();

@@ -28,7 +28,7 @@ const adapter: Adapter = {
 
 async function turnwise({ name, sessions, folder }: Job): Promise<string> {
   const store = await openSqliteStore({ path: name === "memory" ? ":memory:" : join(folder, "sessions.db") });
-  if (name === "busy") doChores = await prepareChores(store);
+  if (name === "busy") doChores = await prepareChores(store, sessions);
   const limits = { openSessions: sessions };
   const server = createServer({ token: TOKEN, store, agents: { acp: { adapter } }, directories: [folder], limits });
   return (await listen(server)).url;

@@ -1,4 +1,4 @@
-import { atMost, type Row } from "../measure.ts";
+import { atMost, numberArgument, type Row } from "../measure.ts";
 import { type Load, prepareFanOut, type Round } from "../server/fan-out.ts";
 import { startStage } from "../server/stage.ts";
 
@@ -48,18 +48,18 @@ function compare(store: string, [, ...ours]: Round[], floor: string, [, ...relay
 
 /**
  * One server with 200 streaming sessions and 1,000 subscribers. An event is sent only once it is committed, so the
- * floor is a relay that waits for the disk too. `rate=N` sets a session's deltas a second.
+ * floor is a relay that waits for the disk too. `rate=N` sets a session's deltas a second, and `sessions=N` their number.
  */
 export default async function server(args: string[]): Promise<Row[]> {
-  const rate = args.find((arg) => arg.startsWith("rate="))?.slice("rate=".length);
-  const load = { sessions: 200, readersEach: 5, deltasPerSecond: Number(rate ?? 10) };
+  const sessions = numberArgument(args, "sessions", 200);
+  const load = { sessions, readersEach: 5, deltasPerSecond: numberArgument(args, "rate", 10) };
   const [relay = [], synced = [], disk = [], memory = []] = await run(load, args.includes("quick") ? 2 : 5);
   if (sum([...relay, ...synced], ({ faults }) => faults) > 0) throw new Error("A relay's readers missed events.");
   const ours = [...disk, ...memory];
   const faults = sum(ours, (round) => round.faults);
   return [
     {
-      work: `server: 200 sessions, each at ${load.deltasPerSecond} deltas a second, to 1,000 subscribers`,
+      work: `server: ${sessions} sessions, each at ${load.deltasPerSecond} deltas a second, to ${load.readersEach} subscribers each`,
       result: `${faults} of ${deliveries(ours).toLocaleString("en")} deliveries missed, repeated or out of order`,
       target: "0",
       met: faults === 0,

@@ -1,15 +1,15 @@
-import { atMost, type Row } from "../measure.ts";
+import { atMost, numberArgument, type Row } from "../measure.ts";
 import { prepareFanOut } from "../server/fan-out.ts";
 import { startStage } from "../server/stage.ts";
 import type { Job } from "../server/wire.ts";
 
-const LOAD = { sessions: 200, readersEach: 5, deltasPerSecond: 10 };
+const LOAD = { readersEach: 5, deltasPerSecond: 10 };
 const WARM_UP_SECONDS = 3;
 
-async function loopDelayMs(name: Job["name"], seconds: number): Promise<number> {
-  const stage = await startStage(name, LOAD.sessions);
+async function loopDelayMs(name: Job["name"], sessions: number, seconds: number): Promise<number> {
+  const stage = await startStage(name, sessions);
   try {
-    const stream = await prepareFanOut(stage, LOAD);
+    const stream = await prepareFanOut(stage, { ...LOAD, sessions });
     await stream(WARM_UP_SECONDS);
     await stage.usage("loopDelayMs");
     if ((await stream(seconds)).faults > 0) throw new Error(`The readers of the ${name} process missed events.`);
@@ -22,6 +22,8 @@ async function loopDelayMs(name: Job["name"], seconds: number): Promise<number> 
 /** The `server` suite's load on SQLite, with searches, forks and deletions going on, against the same with no store. */
 export default async function storeLoop(args: string[]): Promise<Row[]> {
   const seconds = args.includes("quick") ? 4 : 15;
-  const [ours, theirs] = [await loopDelayMs("busy", seconds), await loopDelayMs("unstored", seconds)];
+  const sessions = numberArgument(args, "sessions", 200);
+  const ours = await loopDelayMs("busy", sessions, seconds);
+  const theirs = await loopDelayMs("unstored", sessions, seconds);
   return [atMost("the event loop's p99 delay, with a busy SQLite store against none", ours, theirs, 2)];
 }
