@@ -38,6 +38,11 @@ export class Controls {
     return this.parts.turns.last?.id;
   }
 
+  /** Whether one of the present agent's turns has a prompt. */
+  get wasPrompted(): boolean {
+    return this.parts.turns.hasPrompt;
+  }
+
   /** The agent is about to start a turn by itself. */
   get due(): boolean {
     return this.parts.turns.due;

@@ -67,6 +67,14 @@ export class Turns {
     return this.#history.flatMap(({ stored }) => stored ?? []);
   }
 
+  /** Whether one of the root's turns with this agent has a prompt. */
+  get hasPrompt(): boolean {
+    return this.#history.some(({ record, stored }) => {
+      for (let item = record?.first; item; item = item.next) if (item.kind === "user") return true;
+      return stored?.items.some(({ kind }) => kind === "user");
+    });
+  }
+
   /** Whether the root has this turn, and whether it is the present agent's. */
   placeOf(id: string): "agent" | "beforeHandOver" | undefined {
     if (this.#beforeHandOver.has(id)) return "beforeHandOver";

@@ -1,5 +1,5 @@
 import type { PolicyCall } from "../contract/policy.ts";
-import { TurnwiseError } from "../model/errors.ts";
+import { type Failure, failureOf, TurnwiseError } from "../model/errors.ts";
 import type { SessionEvent } from "../model/event.ts";
 import { ROOT_THREAD } from "../model/thread.ts";
 import { withDeadline } from "./async.ts";
@@ -8,8 +8,11 @@ import type { Engine } from "./engine.ts";
 
 /** Code that the session waits for. Each hook has a deadline, at which its `signal` aborts. */
 export interface SessionHooks {
-  /** A prompt is about to open a turn. If this throws, the prompt is not sent, and stays as unsent with that error. */
-  beforeTurn?(prompt: { promptId: string; signal: AbortSignal }): unknown;
+  /**
+   * A prompt is about to open a turn. If this throws, the prompt is not sent, and stays as unsent with that error. With
+   * no `promptId` it is a compaction, which is a turn on some agents, and is refused if this throws.
+   */
+  beforeTurn?(prompt: { promptId?: string; signal: AbortSignal }): unknown;
   /** A root turn has ended. Its `prompt()`, `idle()` and the next command wait for this. */
   afterTurn?(turn: { turnId: string; signal: AbortSignal }): unknown;
   /** A call of the app's tools, or one that the policy is about to see. If this throws, the call is denied. */
@@ -48,7 +51,26 @@ export class Hooks {
     return false;
   }
 
-  async beforeTurn(promptId: string): Promise<void> {
+  /** Gives a step's `isReady`, which starts the `beforeTurn` hooks and says whether they are over. */
+  readyForTurn(promptId: string | undefined, onRefusal: (error: Failure) => void): () => boolean {
+    const { engine } = this;
+    // The hooks that ran, or are running, after this turn. A turn that the agent starts meanwhile outdates them.
+    let last: { after: string | undefined; done: boolean } | undefined;
+    return () => {
+      if (!this.has("beforeTurn")) return true;
+      const after = engine.controls.lastTurnId;
+      if (last && (last.after === after || !last.done)) return last.done;
+      const run = { after, done: false };
+      last = run;
+      void Promise.resolve()
+        .then(() => this.#beforeTurn(promptId))
+        .catch((error) => engine.later(() => onRefusal(failureOf(error, "aborted"))))
+        .then(() => engine.later(() => Object.assign(run, { done: true })));
+      return false;
+    };
+  }
+
+  async #beforeTurn(promptId: string | undefined): Promise<void> {
     for (const hooks of this.#with("beforeTurn")) {
       await this.#run("beforeTurn", (signal) => hooks.beforeTurn?.({ promptId, signal }), this.engine.signal);
     }

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import type { AgentSession, Command } from "../contract/command.ts";
 import { compileSchema, type Schema } from "../contract/schema.ts";
-import { TurnwiseError } from "../model/errors.ts";
+import { errorOf, type Failure, TurnwiseError } from "../model/errors.ts";
 import type { SessionEvent } from "../model/event.ts";
 import { promptPartSchema } from "../model/item.ts";
 import { type Answer, answerSchema } from "../model/request.ts";
@@ -116,7 +116,14 @@ export class LiveSession<Place extends object> implements Session {
   async compact(instructions?: string): Promise<void> {
     checked("instructions", z.string().optional(), instructions);
     this.#need("compact");
-    await this.#do(() => this.#runtime.calls.inOrder("exclusive", () => this.#call({ type: "compact", instructions })));
+    const { calls, hooks } = this.#runtime;
+    let refusal: Failure | undefined;
+    const isReady = hooks.readyForTurn(undefined, (error) => {
+      refusal = error;
+    });
+    const send = (): Promise<unknown> =>
+      refusal ? Promise.reject(errorOf(refusal)) : this.#call({ type: "compact", instructions });
+    await this.#do(() => calls.inOrder("exclusive", send, isReady));
   }
 
   async rewind(turnId: string): Promise<void> {

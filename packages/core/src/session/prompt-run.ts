@@ -1,6 +1,6 @@
 import type { CompiledSchema } from "../contract/schema.ts";
 import type { PromptOutcome } from "../machine/prompts.ts";
-import { errorOf, failureOf } from "../model/errors.ts";
+import { errorOf } from "../model/errors.ts";
 import type { PromptPart } from "../model/item.ts";
 import { type Turn, withText } from "../model/thread.ts";
 import { Later } from "./async.ts";
@@ -37,19 +37,19 @@ export class PromptRun implements Step {
   readonly #transfer: Transfer;
   readonly #answer: TypedAnswer | undefined;
   readonly #result = new Later<Turn>();
-  /** The hooks that ran, or are running, after this turn. A turn that the agent starts meanwhile outdates them. */
-  #prepared: { after: string | undefined; done: boolean } | undefined;
+  readonly #hooksAreDone: () => boolean;
   #turnId: string | undefined;
 
   constructor(
     private readonly context: PromptContext,
     private readonly request: PromptRequest,
   ) {
-    const { engine, queue, deadlines } = context;
+    const { engine, queue, hooks, deadlines } = context;
     this.kind = request.kind;
     this.#answer = request.output && new TypedAnswer(engine, request.output, deadlines.work);
     const onOutcome = (outcome: PromptOutcome): void => this.#end(outcome);
     this.#transfer = new Transfer(engine, request.id, request.parts, { deadlineMs: deadlines.work, onOutcome });
+    this.#hooksAreDone = hooks.readyForTurn(this.id, (error) => this.written || engine.machine.drop(this.id, error));
     queue.add(this);
   }
 
@@ -67,28 +67,16 @@ export class PromptRun implements Step {
   }
 
   isReady(joinsTurn: boolean): boolean {
-    const { engine, hooks } = this.context;
     // A stored session sends a prompt only once that is committed.
-    if (this.#transfer.seq > engine.options.state.seq) return false;
-    if (joinsTurn || !hooks.has("beforeTurn")) return true;
-    const after = engine.controls.lastTurnId;
-    if (this.#prepared && (this.#prepared.after === after || !this.#prepared.done)) return this.#prepared.done;
-    const prepared = { after, done: false };
-    this.#prepared = prepared;
-    void Promise.resolve()
-      .then(() => hooks.beforeTurn(this.id))
-      .then(
-        () => engine.later(() => Object.assign(prepared, { done: true })),
-        (error) => engine.later(() => this.written || engine.machine.drop(this.id, failureOf(error, "aborted"))),
-      );
-    return false;
+    if (this.#transfer.seq > this.context.engine.options.state.seq) return false;
+    return joinsTurn || this.#hooksAreDone();
   }
 
   start(joinsTurn: boolean): void {
     const { engine, handOverText } = this.context;
     const asked = this.#answer?.request();
     const parts = [...this.request.parts, ...(asked?.parts ?? [])];
-    const text = joinsTurn || engine.controls.lastTurnId !== undefined ? undefined : handOverText;
+    const text = handOverText === undefined || joinsTurn || engine.controls.wasPrompted ? undefined : handOverText;
     const native = engine.options.adapter.native?.includes("context");
     if (text !== undefined && !native) parts.unshift({ type: "text", text });
     const context = text !== undefined && native ? { context: text } : {};

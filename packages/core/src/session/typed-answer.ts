@@ -92,7 +92,8 @@ export class TypedAnswer {
       const storable = opaqueSchema.safeParse(result.value).success && JSON.stringify(result.value);
       controls.annotateTurn(this.#turnId, { output: storable ? JSON.parse(storable) : json });
       controls.endCheckedTurn("completed");
-    } else if (this.#retries === RETRIES) {
+    } else if (this.#cancelled) controls.endCheckedTurn("interrupted");
+    else if (this.#retries === RETRIES) {
       const message = `The agent gave no valid answer in ${RETRIES + 1} attempts. ${result.faults}`;
       controls.failTurn({ code: "invalid_output", message });
       controls.endCheckedTurn("failed");

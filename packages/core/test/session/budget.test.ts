@@ -23,7 +23,21 @@ test("totals count subagents, and price each model and cached tokens", async () 
   expect(session.state.info.totals).toMatchObject({ inputTokens: 5e6, outputTokens: 1e6, usd: 73, toolCalls: 1 });
 });
 
+test("an agent's count of the session's cost enforces dollars, though its tokens come with no cost", async () => {
+  const { session, say, turn } = await inTurn({ budget: { usd: 1 } });
+  say({ type: "info", costUsd: 0.25 }, spend("a", 100), endTurn());
+  expect([(await turn).status, session.state.info.totals.usd]).toEqual(["completed", 0.25]);
+  say({ type: "info", costUsd: 1.25 });
+  await expect(session.prompt("more")).rejects.toMatchObject(failure("budget_exceeded", "usd"));
+});
+
 describe("past a budget", () => {
+  test("no compaction is sent", async () => {
+    const { session, say, sent } = await inTurn({ budget: { tokens: 100 }, commandTimeoutMs: 5000 });
+    say(endTurn("completed", { usage: { inputTokens: 100, outputTokens: 1 } }));
+    expect([(await outcome(session.compact())).code, sent()]).toEqual(["budget_exceeded", ["prompt go"]]);
+  });
+
   test.each([
     [{ tokens: 100 }, [spend("a", 101)]],
     [{ usd: 1 }, [spend("a", 2e6)]],

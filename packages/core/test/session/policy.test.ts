@@ -90,6 +90,14 @@ describe("a policy", () => {
     expect(session.state.item("make").status).toBe("interrupted");
   });
 
+  test("allows no call whose approval crossed an interrupt", async () => {
+    const { session, say, last } = await inTurn({ policy: () => "allow" });
+    void session.interrupt();
+    say(command("ls"), ask("r", { item: "ls" }));
+    await until(() => last("answer"));
+    expect(last("answer").option.kind).toBe("deny");
+  });
+
   test("answers the agent's own approvals unseen, and shows the rest with no lasting option", async () => {
     const options = [...OPTIONS, { id: "always", kind: "allowAlways", label: "Always" }];
     const { session, say, commands, events } = await inTurn({ policy: byCommand });

@@ -241,3 +241,15 @@ describe("probe", () => {
     expect(await probe(adapter)).toMatchObject({ ...expected, error: { code } });
   });
 });
+
+test("after a hand-over the first prompt carries the conversation, though the agent had a turn before it", async () => {
+  const { reopen } = await stored();
+  const { session, say, commands } = await reopen(agent({ name: "other" }), { handOver: true });
+  say({ type: "turn.start", origin: "agent" }, said("Welcome"), endTurn());
+  await Promise.all([session.prompt("two"), session.prompt("three")]);
+  await session.close();
+  expect(commands.flatMap(({ parts }) => parts?.[0].text ?? [])).toEqual([
+    expect.stringContaining('{"user":"one"}'),
+    "three",
+  ]);
+});

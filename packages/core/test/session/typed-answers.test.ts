@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import * as z from "zod";
-import { endTurn, said } from "../harness.ts";
+import { end, endTurn, said, subagent, watch } from "../harness.ts";
 import { failure, isPending, until } from "../node/puppet.ts";
 import { controlled, memoryStore } from "./controlled.ts";
 
@@ -111,4 +111,16 @@ test("a turn's text is its last answer, not a progress note or a message that wa
   const turn = begin();
   say(said("answer"), said("note", { progress: true }), said("old", { superseded: true }), endTurn());
   expect((await turn).text).toBe("answer");
+});
+
+test("an interrupt while the turn's end waits for a subagent's file keeps it from being asked again", async () => {
+  const { session, agent, say, begin, sent } = await controlled();
+  const turn = begin("Review", { output });
+  say(subagent("s"), watch("s"), end("s"), answer("No JSON"));
+  expect(session.state.turn("turn-1").status).toBe("running");
+  void session.interrupt();
+  agent.receive({ ch: "quiet", path: "/s" });
+  await until(() => sent().length > 1 || session.state.idle);
+  expect(sent()).toEqual(["prompt Review"]);
+  expect((await turn).status).toBe("interrupted");
 });

@@ -100,10 +100,13 @@ export class Gate {
     });
   }
 
-  async #verdictOn(hidden: Hidden): Promise<Verdict | "allowedBefore"> {
+  /** A call that was cancelled gets none. */
+  async #verdictOn(hidden: Hidden): Promise<Verdict | "allowedBefore" | undefined> {
     // As a job, this sees the rest of the frame that asked.
     const item = await this.engine.run(() => this.#itemOf(hidden.fact));
     const { fact, wait } = hidden;
+    // The approval may have crossed an interrupt on the wire.
+    if (this.engine.controls.itemInfo(fact.item)?.cancelled) return undefined;
     if (fact.item !== undefined && this.#allowed.delete(fact.item)) return "allowedBefore";
     if (item) return CALL_ITEMS.has(item.kind) ? this.verdicts.consult(item, wait.signal) : "ask";
     // A title is too little to allow a call on, and enough to deny one.

@@ -30,13 +30,12 @@ function costOf(usage: Usage, { input, output, cacheRead = input, cacheWrite = i
 
 /** Counts what a session spends as the events come, and keeps `info.totals` up to date. */
 export class Meter {
-  /** A model that spent tokens whose cost is unknown. */
-  unpriced: string | undefined;
   /** Called in the machine's step, after each change. */
   onChange: () => void = () => {};
   readonly #totals: Totals;
   readonly #turns = new Map<string, Pick<TurnDetail, "usage" | "usageByModel" | "model"> & { usd?: number }>();
   #rootModel: string | undefined;
+  #unpriced: string | undefined;
   #busySince: number | undefined;
   #publishing = false;
 
@@ -52,6 +51,16 @@ export class Meter {
     return this.#busySince !== undefined;
   }
 
+  /** A model that spent tokens whose cost is unknown. */
+  get unpriced(): string | undefined {
+    return this.#reportedUsd === undefined ? this.#unpriced : undefined;
+  }
+
+  /** The agent's own count for the session, which the app's prices outrank. */
+  get #reportedUsd(): number | undefined {
+    return this.prices ? undefined : this.engine.machine.info.costUsd;
+  }
+
   /** With the time up to this moment. */
   get totals(): Totals {
     const { startedAt, now } = this.engine.options;
@@ -60,7 +69,7 @@ export class Meter {
 
   #totalsAt(at: number): Totals {
     const totals = { ...this.#totals };
-    const reported = this.prices ? undefined : this.engine.machine.info.costUsd;
+    const reported = this.#reportedUsd;
     // Agents differ in whether their own count includes earlier runs, so it only ever raises the total.
     if (reported !== undefined) totals.usd = Math.max(totals.usd ?? 0, reported);
     if (this.#busySince !== undefined) totals.ms += Math.max(0, at - this.#busySince);
@@ -122,7 +131,7 @@ export class Meter {
       const price = this.prices && priceOf(this.prices, name);
       const usd = price ? costOf(usage, price) : usage.costUsd;
       if (usd === undefined && usage.inputTokens + usage.outputTokens > 0) {
-        this.unpriced = name;
+        this.#unpriced = name;
         return total.costUsd;
       }
       sum += usd ?? 0;
