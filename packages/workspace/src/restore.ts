@@ -33,8 +33,9 @@ export async function planUndo(shell: Shell, repository: Repository, spans: Span
       const known = paths.get(path);
       paths.set(path, { first: known ? known.first : before, current: after, edited: known?.edited ?? false });
     }
-    // Whatever changed between two spans is someone else's work.
-    const gap = { before: span.after, after: spans[index + 1]?.before ?? now };
+    // Whatever changed between two spans is someone else's work, even in a file that was skipped for a while.
+    const next = spans[index + 1]?.before ?? now;
+    const gap = { before: { ...span.after, skipped: [] }, after: { ...next, skipped: [] } };
     for (const { path, after } of await changedPaths(shell, repository, gap)) {
       const known = paths.get(path);
       if (known) Object.assign(known, { current: after, edited: !same(after, known.first) });

@@ -39,7 +39,7 @@ export class Tracker {
     private readonly options: PlaceOptions & { maxFileBytes: number },
   ) {
     this.#extension = session.use({
-      beforeTurn: () => this.#beforeTurn(),
+      beforeTurn: ({ promptId }) => this.#beforeTurn(promptId !== undefined),
       afterTurn: () => this.#queue,
       afterClose: () => this.#afterClose(),
     });
@@ -88,12 +88,13 @@ export class Tracker {
     this.#update(() => this.session.state.status === "open");
   }
 
-  async #beforeTurn(): Promise<void> {
+  async #beforeTurn(isPrompt: boolean): Promise<void> {
     this.#missed = undefined;
     await this.#run(async (history, shell) => {
       await history.endOpenEntry(shell);
       await this.#checkpoint(history, shell);
-      this.#current = undefined;
+      // A compaction may open no turn, and background work then stays with the last one.
+      if (isPrompt) this.#current = undefined;
     }).catch((error) => {
       this.#missed = messageOf(error);
     });
@@ -181,15 +182,18 @@ export class Tracker {
         `The ${state.info.agent} agent does not support "rewind", so nothing was undone.`,
       );
     }
+    let begun: Promise<Undo> | undefined;
     // An undo has no deadline, and is not cut short by the close.
-    return this.#extension.whileIdle((idle) =>
-      this.#run(async (history, shell) => {
+    const begin = (idle: { rewind(turnId: string): Promise<void> }): Promise<Undo> => {
+      begun = this.#run(async (history, shell) => {
         const undo = await history.undo(shell, turnId, force, rewind ? () => idle.rewind(turnId) : undefined);
         this.#latest = history.ledger.get(undo.id)?.after;
         await this.#storeSummaries(history, shell, false);
         return undo;
-      }, new AbortController().signal),
-    );
+      }, new AbortController().signal);
+      return begun;
+    };
+    return this.#extension.whileIdle(begin).catch((error) => begun ?? Promise.reject(error));
   }
 
   async #stored(): Promise<Changes> {

@@ -62,7 +62,11 @@ export async function createWorktree(options: WorktreeOptions): Promise<Worktree
     const common = await shell
       .run('common=$(git rev-parse --git-common-dir); cd "$common"; printf %s "$(pwd -P)"')
       .catch(refusal("invalid_argument", `${repo} is not in a git repository`));
-    if (branch.startsWith("-") || (await shell.run(`git check-ref-format ${ref} || echo no`)) !== "") {
+    if (
+      branch.startsWith("-") ||
+      branch === "HEAD" ||
+      (await shell.run(`git check-ref-format ${ref} || echo no`)) !== ""
+    ) {
       throw new TurnwiseError("invalid_argument", `${JSON.stringify(branch)} is not a name that a branch can have.`);
     }
     const path = posix.resolve(

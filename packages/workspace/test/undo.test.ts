@@ -131,3 +131,48 @@ test("after any file operations the diff names exactly what changed, and undo gi
     expect(files()).toEqual(earlier.before);
   }
 }, 180_000);
+
+test("an edit made before a compaction is not that turn's, so an undo keeps it", async () => {
+  const { open, sh, files } = project();
+  const agent = fakeAgent((turn) => void sh(turn.prompt));
+  const createDecoder = (context) => {
+    const decoder = agent.createDecoder(context);
+    function encode(command) {
+      if (command.type !== "compact") return decoder.encode(command);
+      context.report({ type: "turn.start", origin: "agent" });
+      context.report({ type: "turn.end", status: "completed" });
+      context.report({ type: "reply", id: command.id });
+    }
+    return { encode, decode: (frame) => decoder.decode(frame) };
+  };
+  const { session, changes } = await open({ agent: { ...agent, createDecoder } });
+  const turn = await session.prompt("echo 1 >a");
+  sh("echo mine >mine");
+  await session.compact();
+  await changes.undo(turn.id);
+  expect([session.state.thread().turns.length, files()]).toEqual([2, { mine: "file mine\n" }]);
+});
+
+test("someone's edit is a conflict although the file was too large for a while", async () => {
+  const { open, sh, files } = project("echo 0 >a");
+  const { session, changes } = await open({ track: { maxFileBytes: 100 } });
+  const turn = await session.prompt("echo 1 >a");
+  sh("seq 100 >a");
+  await session.prompt(":");
+  sh("echo mine >a");
+  await expect(changes.undo(turn.id)).rejects.toMatchObject(conflict("a"));
+  expect(files()).toEqual({ a: "file mine\n" });
+});
+
+test("an undo that is under way at the close says that it was done", async () => {
+  const { open, host, files } = project();
+  let onSpawn = () => {};
+  function spawn(spec) {
+    onSpawn();
+    return host.spawn(spec);
+  }
+  const { session, changes } = await open({ track: { host: { ...host, spawn } } });
+  const turn = await session.prompt("echo 1 >a");
+  onSpawn = () => void session.close();
+  expect([(await changes.undo(turn.id)).paths.length, files()]).toEqual([1, {}]);
+});

@@ -44,6 +44,7 @@ test.each([
   ["git init -q", { branch: "task" }, "from HEAD"],
   [COMMITTED, { branch: "--force" }, "not a name"],
   [COMMITTED, { branch: "a b" }, "not a name"],
+  [COMMITTED, { branch: "HEAD" }, "not a name"],
   [COMMITTED, { branch: "task", from: "nowhere" }, "from nowhere"],
 ])("after `%s`, %j is refused", async (setup, options, words) => {
   const { cwd: repo, host } = project(setup);
