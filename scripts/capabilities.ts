@@ -56,7 +56,7 @@ const MEANINGS: Record<Capability, string> = {
   questions: "The agent can ask the user a question.",
   subagents: "Subagents appear as items with threads of their own.",
   usage: "Turns report their tokens.",
-  cost: "The agent reports what the session has cost, in dollars.",
+  cost: "The agent reports what the session has cost as often as its tokens, so a budget in dollars needs no `prices`.",
 };
 
 /** No ACP handshake tells these, so the adapter always declares them. Each has the event that shows it in use. */

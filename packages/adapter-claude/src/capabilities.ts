@@ -1,6 +1,6 @@
 import type { Capability } from "@turnwise/core";
 
-/** Claude Code has no request that lists its conversations. */
+/** Claude Code has no request that lists its conversations, and tells its cost too late for a budget: at a turn's end. */
 export const SUPPORTED: readonly Capability[] = [
   "model",
   "mode",
@@ -25,5 +25,4 @@ export const SUPPORTED: readonly Capability[] = [
   "questions",
   "subagents",
   "usage",
-  "cost",
 ];

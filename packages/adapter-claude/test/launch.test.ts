@@ -1,4 +1,5 @@
 import { join, resolve } from "node:path";
+import { openSession } from "@turnwise/core/node";
 import { expect, test } from "vitest";
 import { claude } from "../src/index.ts";
 import { projectSlug, subagentFolder } from "../src/live/paths.ts";
@@ -47,4 +48,12 @@ test("long paths that begin alike have different folders", () => {
   const [one, two] = ["a", "b"].map((last) => projectSlug(`/${"x".repeat(300)}/${last}`));
   expect(one).toMatch(/^-x{199}-[0-9a-z]+$/);
   expect(one).not.toBe(two);
+});
+
+test("a budget in dollars with no prices is refused before the agent starts", async () => {
+  const adapter = { ...claude(), connect: () => expect.unreachable() };
+  await expect(openSession(adapter, { budget: { usd: 1 } })).rejects.toMatchObject({
+    code: "unsupported",
+    message: expect.stringContaining("`prices`"),
+  });
 });
