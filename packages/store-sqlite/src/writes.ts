@@ -121,13 +121,16 @@ export function replaceWithPack(session: number, pack: Pack): Statement[] {
   );
 }
 
-/** Numbers some parts, on which a trigger adds them to the index. */
+/**
+ * Numbers some parts, on which a trigger adds them to the index. A message that still streams waits, since the index
+ * would keep each of its versions and their deletions. A search finds it without.
+ */
 export function indexParts(session: number, limit: number): Statement {
   const sql = `UPDATE parts SET entry = numbered.entry FROM (
       SELECT id, row_number() OVER (ORDER BY id) + (SELECT coalesce(max(entry), 0) FROM parts WHERE entry IS NOT NULL) AS entry
       FROM (
         SELECT rowid AS id FROM parts INDEXED BY unindexed_parts
-        WHERE session = ? AND entry IS NULL AND search IS NOT NULL LIMIT ?
+        WHERE session = ? AND entry IS NULL AND search IS NOT NULL AND (NOT live OR key = 'info:') LIMIT ?
       )
     ) AS numbered WHERE parts.rowid = numbered.id`;
   return { sql, values: [session, limit] };

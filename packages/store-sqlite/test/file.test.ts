@@ -141,7 +141,12 @@ test("a streamed reply takes under four times its text, and a fork shares its de
     db.close();
     return { file: statSync(path).size - empty, packed };
   };
-  const original = await sizeAfter({ id: "s" }, [opened, started, { ...on, item }, ...deltas, ...ending]);
+  const reply = [
+    { ...on, item: { ...item, kind: "assistant", status: "running" } },
+    ...deltas,
+    { ...on, type: "item.ended", status: "completed" },
+  ];
+  const original = await sizeAfter({ id: "s" }, [opened, started, ...reply, ...ending]);
   expect(original.file).toBeLessThan(text.length * 4);
   const forked = await sizeAfter({ id: "copy", reopen: "s", fork: true }, [opened, ending[1]]);
   expect(forked.packed).toBeLessThan(original.packed + 1000);
