@@ -1,11 +1,11 @@
 import { atMost, type Row, race } from "../measure.ts";
 import { floor, frameCount, streamsOf, TURN, toState, trafficOf } from "../traffic.ts";
 
-/** Frames to state against the floor, on a million frames and on a tenth of that. `small` takes 300,000. */
+/** Frames to state against the floor, on a million frames and on a tenth of that. */
 export default async function decode(args: string[]): Promise<Row[]> {
   const rows: Row[] = [];
   for (const stream of await streamsOf(args)) {
-    const wanted = args.includes("quick") ? 10_000 : args.includes("small") ? 30_000 : 100_000;
+    const wanted = args.includes("quick") ? 10_000 : 100_000;
     const turns = Math.ceil((wanted * 20) / frameCount(trafficOf(stream, { ...TURN, turns: 20 })));
     const small = trafficOf(stream, { ...TURN, turns });
     const large = trafficOf(stream, { ...TURN, turns: turns * 10 });
