@@ -11,9 +11,7 @@ import { startItem } from "./rules/new-item.ts";
 import { applyResolution } from "./rules/request-facts.ts";
 
 /** An item as the engine needs to know it. `key` is the adapter's id, and `id` the public one. */
-export type ItemInfo = Readonly<
-  Pick<ItemRecord, "id" | "key" | "kind" | "status" | "background" | "untracked" | "cancelled">
->;
+export type ItemInfo = Readonly<Pick<ItemRecord, "id" | "key" | "kind" | "status" | "background" | "untracked">>;
 
 /** The runtime's own words in a turn. */
 export type Notice = Pick<ItemOf<"notice">, "level" | "text" | "code">;
@@ -64,6 +62,12 @@ export class Controls {
 
   itemInfo(key: string | undefined): ItemInfo | undefined {
     return this.parts.items.shown(key);
+  }
+
+  /** Whether an interrupt was meant for this call, even if the agent showed it only after its turn had ended. */
+  isCancelled(key: string | undefined): boolean {
+    const item = this.parts.items.shown(key);
+    return item !== undefined && (item.cancelled || (item.turn.cancelled && item.status === "interrupted"));
   }
 
   /** An item's content by public id, with the events that are not committed yet. */

@@ -79,6 +79,14 @@ describe("a policy", () => {
     expect((await response()).deny).toContain("did not show");
   });
 
+  test("allows no call that the agent shows only after its interrupted turn has ended", async () => {
+    const { session, say, response } = await inTurn({ policy: () => "allow" });
+    const interrupted = session.interrupt();
+    say(endTurn("interrupted"), command("ls"), check("ls"));
+    await interrupted;
+    expect((await response()).deny).toBe("The turn was interrupted.");
+  });
+
   test("is aborted by an interrupt, which withdraws its approval", async () => {
     const { session, say, response } = await inTurn({ policy: byCommand });
     say(command("make"), check("make"));

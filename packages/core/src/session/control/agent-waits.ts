@@ -22,7 +22,10 @@ export class AgentWaits {
     engine.signal.addEventListener("abort", () => this.#abort(() => true, "The session closed."));
     engine.observe({
       interrupted: () =>
-        this.#abort(({ itemKey }) => controls.itemInfo(itemKey)?.cancelled ?? true, "The turn was interrupted."),
+        this.#abort(
+          ({ itemKey }) => !controls.itemInfo(itemKey) || controls.isCancelled(itemKey),
+          "The turn was interrupted.",
+        ),
       event: (event) => {
         if (event.type !== "item.ended" || this.#open.size === 0) return;
         const ended = ({ itemKey }: Wait): boolean => controls.itemInfo(itemKey)?.id === event.itemId;

@@ -106,7 +106,7 @@ export class Gate {
     const item = await this.engine.run(() => this.#itemOf(hidden.fact));
     const { fact, wait } = hidden;
     // The approval may have crossed an interrupt on the wire.
-    if (this.engine.controls.itemInfo(fact.item)?.cancelled) return undefined;
+    if (this.engine.controls.isCancelled(fact.item)) return undefined;
     if (fact.item !== undefined && this.#allowed.delete(fact.item)) return "allowedBefore";
     if (item) return CALL_ITEMS.has(item.kind) ? this.verdicts.consult(item, wait.signal) : "ask";
     // A title is too little to allow a call on, and enough to deny one.

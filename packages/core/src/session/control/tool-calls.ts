@@ -93,7 +93,7 @@ export class ToolCalls {
     const { controls, progress } = this.engine;
     const { signal } = wait;
     const info = controls.itemInfo(key);
-    if (!info || info.cancelled || info.status !== "running") throw new Error("The call was cancelled.");
+    if (!info || controls.isCancelled(key) || info.status !== "running") throw new Error("The call was cancelled.");
     // A verdict counts only for the input that it was given on.
     const item = controls.item(info.id) as ItemOf<"tool">;
     const allowed =

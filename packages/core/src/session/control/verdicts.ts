@@ -95,7 +95,7 @@ export class Verdicts {
       return { info, item: info && controls.item(info.id) };
     });
     if (!info || !item) return { deny: "The agent did not show what this call does." };
-    if (info.cancelled) throw new TurnwiseError("aborted", "The turn was interrupted.");
+    if (controls.isCancelled(itemKey)) throw new TurnwiseError("aborted", "The turn was interrupted.");
     const verdict = await this.consult(item, signal);
     if (verdict !== "ask") {
       await engine.run(() => {
