@@ -152,6 +152,16 @@ test("a keeper's crash ends only its session, as owner_lost, and its socket is r
   expect((await other.prompt("hello")).text).toBe("hello");
 });
 
+test("a store that fails in the keeper ends the app's session with that cause", async () => {
+  const entry = new URL("../packages/keeper/dist/process.js", import.meta.url);
+  const script = `import("${entry}").then(({ runKeeper }) => runKeeper())`;
+  const command = ["sh", "-c", 'ulimit -f 4096 && exec "$0" "$@"', process.execPath, "--eval", script];
+  const { keeper, cwd } = await startStage({ command });
+  const session = await keeper.open("fake", { cwd });
+  await expect(session.prompt("flood")).rejects.toMatchObject({ code: "store_error" });
+  expect([session.state.status, await keeper.list()]).toEqual(["closed", []]);
+});
+
 test("a server finds its keepers again, and wakes a session whose keeper left for being unused", async () => {
   const { keeper, store, cwd } = await startStage({ idleMs: 0 });
   const serve = () => {

@@ -1,4 +1,5 @@
 // A setup module with the fake agent. The prompt's first word says what the agent does.
+import { randomBytes } from "node:crypto";
 import { existsSync } from "node:fs";
 import { openSqliteStore } from "@turnwise/store-sqlite";
 import { fakeAgent } from "@turnwise/testkit";
@@ -14,6 +15,12 @@ const PLAYS = {
   That: (turn) => turn.answer({ count: 4 }),
   spend: (turn) => turn.spend({ inputTokens: 5000, outputTokens: 0 }) ?? turn.wait(),
   hang: (turn) => turn.wait(),
+  async flood(turn) {
+    for (;;) {
+      turn.say(randomBytes(100_000).toString("base64"));
+      await turn.wait(1);
+    }
+  },
   async until(turn, path) {
     while (!existsSync(`${turn.cwd}/${path}`)) await turn.wait(10);
   },

@@ -249,7 +249,8 @@ export class AttachedSession implements KeptSession {
       await this.keeper.link.call("afterTurn", id).then(this.#reach.bind(this), () => {});
       const latest = this.state.turn(turn.id) ?? turn;
       if (!hasSchema) return latest;
-      return latest.changes ? Object.assign(turn, { changes: latest.changes }) : turn;
+      const typed = { ...turn, ...(latest.changes && { changes: latest.changes }) };
+      return Object.defineProperty(typed, "text", { value: turn.text });
     } finally {
       if (hasSchema) this.#answerSchemas.delete(id);
     }
