@@ -5,6 +5,7 @@ import { ALL, startStage } from "./keeper/stage.ts";
 
 const KILLS = ALL ? 200 : 40;
 const LANES = 4;
+const EVENTS_IN_TURN = 42;
 
 async function killApps(kills) {
   const stage = await startStage();
@@ -13,10 +14,10 @@ async function killApps(kills) {
   const first = await stage.keeper.open("fake", { cwd: stage.cwd, tools });
   first.detach();
   for (let round = 0; round < kills; round++) {
-    const app = stage.startApp({ id: first.id, allow: true, busy: true });
+    const app = stage.startApp({ id: first.id, allow: true, busy: randomInt(1, EVENTS_IN_TURN) });
     // Some are killed while they attach.
-    await (round % 5 === 4 ? app.loaded : app.attached);
-    await sleep(randomInt(250));
+    await (round % 5 === 4 ? app.loaded : app.busy);
+    await sleep(randomInt(round % 5 === 4 ? 80 : 15));
     await app.kill();
   }
   const last = await stage.keeper.attach(first.id, { tools, onApproval: () => "allow" });

@@ -20,7 +20,11 @@ const session = await createKeeper({ dir, setup: "unused.mjs" }).attach(id, {
   onApproval: allow ? () => sleep(Math.random() * 10, "allow") : undefined,
 });
 note({ attached: { seq: session.state.seq, pid: session.pid, keeperPid: session.keeperPid } });
-session.subscribe((event) => note({ event }));
+let events = 0;
+session.subscribe((event) => {
+  note({ event });
+  if (++events === busy) process.send("busy");
+});
 process.send("attached");
 if (mode) await session.setOption("mode", mode);
 if (prompt) await session.prompt(prompt);

@@ -64,6 +64,8 @@ export async function startStage({ data, ...options } = {}, create = createKeepe
     return {
       loaded: says("loaded"),
       attached: says("attached"),
+      /** It has seen as many events as its job's `busy`. */
+      busy: says("busy"),
       kill: async () => expect(await kill()).toEqual([null, "SIGKILL"]),
     };
   }
