@@ -44,7 +44,7 @@ async function conversationOf(turns: number): Promise<Conversation> {
     }
     await breathe();
   }
-  // The client is spared the snapshot with which each of our runs begins.
+  // The client is not given the snapshot with which each of our runs begins.
   const agUi = (await Promise.all(runs)).flat().filter(({ type }) => type !== "MESSAGES_SNAPSHOT");
   return { events, replies: await Promise.all(replies), agUi };
 }

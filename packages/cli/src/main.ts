@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import { version } from "../package.json";
 
-// A reader that has seen enough, such as `head`, is no fault. Leaving this way also ends any agent.
+// A reader that closes the pipe early, such as `head`, is not an error. Exiting here also ends any agent.
 process.stdout.on("error", (error: NodeJS.ErrnoException) => {
   if (error.code !== "EPIPE") throw error;
   process.exit();

@@ -31,7 +31,7 @@ export async function sshHost(options: SshHostOptions): Promise<ClosableHost> {
   checkStrings("args", args);
   // ssh takes the first value that it is given for a setting, so `args` can change only those that follow it.
   const fixed = ["BatchMode=yes", "RemoteCommand=none"];
-  // It gives up before we do, so that the error has its words. The probes end an ssh that has outlived this process.
+  // ssh times out first, so that the error has its message. The probes end an ssh that has outlived this process.
   const defaults = [`ConnectTimeout=${Math.ceil(connectTimeoutMs / 2000)}`, "ServerAliveInterval=60"];
   const flags = (settings: string[]): string[] => settings.flatMap((setting) => ["-o", setting]);
   const ssh = [command, ...flags(fixed), ...args, ...flags(defaults), "-T"];

@@ -16,7 +16,7 @@ async function eventsToClose(store: Store, id: string, after: number): Promise<S
 }
 
 function report(outcome: Outcome): Promise<unknown> {
-  // The app may have died meanwhile, which is no fault.
+  // A failed send is ignored, since the app may have died meanwhile.
   return new Promise((resolve) => process.send?.(outcome, undefined, undefined, resolve));
 }
 

@@ -34,7 +34,7 @@ export class FileRule {
       const names = each.split("/");
       const wild = names.findIndex((name) => hasWildcard(name) || name.includes("\\"));
       const rest = wild < 0 ? [] : names.splice(wild).filter(Boolean);
-      // What denies a folder denies all that is in it.
+      // A rule that denies a folder denies all that is in it.
       return { folder: names.join("/") || (each.startsWith("/") ? "/" : "."), rest: isDeny ? [...rest, "**"] : rest };
     });
   }

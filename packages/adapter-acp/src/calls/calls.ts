@@ -51,7 +51,7 @@ export class Calls {
   readonly #terminals: Terminals;
   readonly #calls = new ByThread<Call>();
   readonly delegates = new Delegates();
-  /** The calls that were announced in the root's turn. Their inputs can be large, and are kept no longer. */
+  /** The calls that were announced in the root's turn. Their inputs can be large, and are dropped at its end. */
   readonly #announced: Call[] = [];
   /** The calls that only a request has told of. Their inputs are kept until their turn is over. */
   readonly #unannounced = new Set<Call>();

@@ -144,7 +144,7 @@ export class CommandItem implements CallItem, TerminalOwner {
     );
   }
 
-  /** The echo of a long command can be cut short, and is then no longer the command's to the machine. */
+  /** The echo of a long command can be cut short, and the machine would then not recognize it. */
   #withoutCutEcho(blocks: string[]): string[] {
     const [block = ""] = blocks;
     const cut = block === this.#title && block.endsWith("…") && `$ ${this.#command}`.startsWith(block.slice(0, -1));

@@ -45,7 +45,7 @@ export async function readStream({ open, signal, onOpen, onEvent }: StreamReadin
   const parser = createParser({ onEvent: (event) => signal.aborted || onEvent(event) });
   try {
     const reader = (await open(connection.signal)).getReader();
-    // A `fetch` of the app's may pay no heed to the signal.
+    // The app's own `fetch` may ignore the signal.
     const cancel = (): void => void reader.cancel().catch(() => {});
     if (connection.signal.aborted) cancel();
     else onOpen();

@@ -11,7 +11,7 @@ const READ_BYTES = 1024 * 1024;
 const READ_MS = 5000;
 /** The longest pause before a failed read is tried again. */
 const RETRY_MS = 2000;
-/** Reads that fail for this long get a diagnostic, and hold up an item's end no longer. They are still tried again. */
+/** Reads that fail for this long get a diagnostic, and stop holding up an item's end. They are still tried again. */
 const PATIENCE_MS = 3000;
 /** The longest that a file which keeps growing or failing can delay the exit, before its last read. */
 const FINISH_MS = 2000;

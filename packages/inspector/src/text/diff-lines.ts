@@ -13,7 +13,7 @@ export function diffLines(diff: string): DiffLine[] {
   const lines: DiffLine[] = [];
   let before = 0;
   let after = 0;
-  /** How many lines the current hunk still owes, on its two sides together. Within it, `--- x` is a removed line. */
+  /** How many lines are left in the current hunk, on its two sides together. Within it, `--- x` is a removed line. */
   let owed = 0;
   for (const line of diff.replace(/\r?\n$/, "").split(/\r?\n/)) {
     const hunk = HUNK.exec(line);

@@ -83,7 +83,7 @@ export class KeeperProcess {
   }
 
   #stop(): void {
-    // A setup module that hangs heeds no signal, and no agent runs yet.
+    // A setup module that hangs ignores the signal, and no agent runs yet.
     if (!this.#store) {
       removeFiles(this.job.base);
       process.exit(1);

@@ -22,7 +22,7 @@ export class Probes {
     const result = this.#run(name, user, stop.signal);
     const forget = (): void => void this.#latest.delete(key);
     this.#latest.set(key, { result, stop });
-    // Someone who is told to log in will ask again at once.
+    // This result is not kept, since a user who is told to log in will probe again at once.
     result.then(
       ({ error, auth }) => (error || auth.loggedIn === false ? forget() : setTimeout(forget, KEPT_MS).unref()),
       forget,

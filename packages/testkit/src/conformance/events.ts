@@ -120,7 +120,7 @@ export class Checker implements EventChecker {
       case "session.opened":
         if (this.#open) this.#fail("stream", "the session opened twice");
         this.#open = true;
-        // A fork counts from nothing.
+        // The totals that a session opens with replace the earlier ones.
         this.#totals = event.info.totals ?? this.#totals;
         break;
       case "session.updated":

@@ -108,7 +108,7 @@ export function applyFact(parts: Parts, fact: Fact): void {
 function applyToItem(parts: Parts, item: ItemRecord, fact: ItemFact): void {
   switch (fact.type) {
     case "output":
-      // What comes for a denied call is the agent's word on the refusal: nothing ran.
+      // A denied call never ran, so its output is only the agent's message about the refusal.
       if (item.denied && (item.kind === "command" || item.kind === "tool")) break;
       if (item.kind === "tool" && fact.mode === "append") addToolOutput(parts, item, fact);
       else if (hasKind(parts, item, "command")) addOutput(parts, item, fact);

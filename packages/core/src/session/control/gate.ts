@@ -109,7 +109,7 @@ export class Gate {
     if (this.engine.controls.isCancelled(fact.item)) return undefined;
     if (fact.item !== undefined && this.#allowed.delete(fact.item)) return "allowedBefore";
     if (item) return CALL_ITEMS.has(item.kind) ? this.verdicts.consult(item, wait.signal) : "ask";
-    // A title is too little to allow a call on, and enough to deny one.
+    // With only a title to go on, a policy may deny the call but not allow it.
     const { id, title: name, input, server } = fact;
     const standIn: Item = { kind: "tool", id, status: "running", startedAt: Date.now(), name, input, server };
     const verdict = await this.verdicts.consult(standIn, wait.signal);
