@@ -12,7 +12,7 @@ const itemReaders = new Map<string, (value: unknown) => unknown>(
 
 const isIdOrAbsent = (id: unknown): boolean => id === undefined || typeof id === "string";
 
-/** Most facts are deltas, which are worth knowing without the schema. Any that this doesn't know goes to the schema. */
+/** Most facts are deltas, so those are checked without the schema. Any that this doesn't pass goes to the schema. */
 function isPlainDelta({ id, kind, delta, thread, turn, after }: FactOf<"text">): boolean {
   const isText = typeof id === "string" && typeof delta === "string" && (kind === "assistant" || kind === "reasoning");
   return isText && after === undefined && isIdOrAbsent(thread) && isIdOrAbsent(turn);

@@ -63,7 +63,7 @@ export class Feeds {
     return feed?.item;
   }
 
-  /** Takes the files for quiet whose wait is over, and says whether the item's hold or drain is over too. */
+  /** Marks as quiet each file whose wait is over, and says whether the item's hold or drain is over too. */
   expire(item: ItemRecord): boolean {
     for (const feed of item.feeds ?? []) if (this.clock.isOver(feed.quietAt)) feed.quietAt = undefined;
     return this.clock.isOver((item.hold ?? this.#draining.get(item))?.expiresAt);

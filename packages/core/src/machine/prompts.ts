@@ -99,7 +99,7 @@ export class Prompts {
     }
   }
 
-  /** The prompt that a fact is the last word on, if it is still in the queue. */
+  /** The prompt that a fact reports as taken or refused, if it is still in the queue. */
   claim(fact: FactOf<"prompt.taken" | "prompt.refused">): PromptRecord | undefined {
     if (!this.#sent.has(fact.id)) return this.deferred.until("prompt", fact.id, fact);
     const prompt = this.#sent.get(fact.id);

@@ -60,7 +60,7 @@ export class TurnRecord {
 export interface Feed {
   readonly path: string;
   readonly item: ItemRecord;
-  /** While a drain is under way: when a replay takes the file for quiet. */
+  /** While a drain is under way: when a replay treats the file as quiet. */
   quietAt: number | undefined;
 }
 

@@ -13,7 +13,7 @@ export const CHILD_TURN_END: Record<EndStatus, TurnEnd> = {
   declined: "interrupted",
 };
 
-/** Kinds that are said rather than done: they take no time. */
+/** Kinds for which no work runs, so they end as they start. */
 export const STATEMENTS: ReadonlySet<Item["kind"]> = new Set(["user", "notice", "plan"]);
 
 export function isText({ kind }: ItemRecord): boolean {

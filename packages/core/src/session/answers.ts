@@ -2,7 +2,7 @@
 import { TurnwiseError } from "../model/errors.ts";
 import type { Answer, Request, RequestOption } from "../model/request.ts";
 
-/** A handler's word on a request: the kind of option to pick, a whole answer, or nothing to leave it pending. */
+/** A handler's answer to a request: the kind of option to pick, a whole answer, or nothing to leave it pending. */
 export type Decision = Exclude<RequestOption["kind"], "answer"> | Answer | undefined;
 
 function invalid(message: string): never {

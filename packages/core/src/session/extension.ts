@@ -1,7 +1,7 @@
 import type { Notice } from "../machine/controls.ts";
 import type { Turn } from "../model/thread.ts";
 
-/** What is lent to a task that has the session to itself. */
+/** What a `whileIdle` task can do while it has the session to itself. */
 export interface IdleSession {
   /** Like the session's own `rewind`, which would wait for this task. */
   rewind(turnId: string): Promise<void>;

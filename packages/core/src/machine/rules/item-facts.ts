@@ -44,7 +44,7 @@ export function addText(parts: Parts, fact: FactOf<"text">): void {
   if (!known) endIfOver(parts, item);
 }
 
-/** A statement takes no time, and a straggler ends as it would have with its turn. A compaction needs no turn. */
+/** A statement ends as it starts, and a straggler ends as it would have with its turn. A compaction needs no turn. */
 function endIfOver(parts: Parts, item: ItemRecord): void {
   if (item.status !== "running" || item.hold) return;
   if (STATEMENTS.has(item.kind)) endItem(parts, item, "completed");

@@ -52,7 +52,7 @@ export class Verdicts {
     return this.options.policy !== undefined;
   }
 
-  /** The word of the hooks and the policy. It rejects only when `signal` aborts. */
+  /** The verdict of the hooks and the policy. It rejects only when `signal` aborts. */
   async consult(item: Item, signal: AbortSignal): Promise<Verdict> {
     const { policy, timeoutMs, sessionId, realpath, onError } = this.options;
     // The policy gets a copy, so that it can't change what the session shows.
@@ -78,14 +78,14 @@ export class Verdicts {
     }
   }
 
-  /** From inside a job: keeps the policy's word on the item. A denial ends it. */
+  /** From inside a job: keeps the policy's verdict on the item. A denial ends it. */
   record(itemKey: string, verdict: Exclude<Verdict, "ask">): void {
     const { controls } = this.engine;
     if (verdict !== "allow") controls.setVerdict(itemKey, { decision: "deny", by: "policy", reason: verdict.deny });
     else if (this.hasPolicy) controls.setVerdict(itemKey, { decision: "allow", by: "policy" });
   }
 
-  /** The last word on an item, with a person's where the policy asks for it. It rejects only when `signal` aborts. */
+  /** The final verdict on an item, from a person where the policy asks. It rejects only when `signal` aborts. */
   async decide(itemKey: string, signal: AbortSignal): Promise<Ruling> {
     const { engine } = this;
     const { controls } = engine;
