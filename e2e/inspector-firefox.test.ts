@@ -1,16 +1,24 @@
 /** The inspector's main flows in Firefox, over WebDriver BiDi. */
 import { existsSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, onTestFinished, test } from "vitest";
+import type { Browser } from "puppeteer-core";
+import { afterAll, beforeAll, expect, test } from "vitest";
 import { launchFirefox } from "./browser.ts";
 import { buildPage } from "./inspector/build-page.ts";
 import { startFakeServer } from "./inspector/fake-server.ts";
 
+let assets: string, browser: Browser;
+
+beforeAll(async () => {
+  [assets, browser] = await Promise.all([buildPage(), launchFirefox()]);
+});
+afterAll(async () => {
+  await browser?.close();
+  rmSync(assets, { recursive: true });
+});
+
 test("a session is started, approved, asked, queued, stopped, undone, reloaded and answered from the board", async () => {
-  const [assets, browser] = await Promise.all([buildPage(), launchFirefox()]);
-  onTestFinished(() => rmSync(assets, { recursive: true }));
   const server = await startFakeServer({ assets, tracked: true });
-  onTestFinished(() => browser.close());
   const faults = [];
   async function openTab(url) {
     const tab = await browser.newPage();
