@@ -26,8 +26,9 @@ export const forms = new Saved<Form>("form");
 /** By their idempotency key, so that asking again after a reload gives the same session. */
 export const starts = new Saved<Start>("start");
 
-export function changeForm(change: (form: Form) => Partial<Form>): void {
-  const form = forms.get(FORM) ?? EMPTY;
+/** `blank` is what the form holds before its first change. */
+export function changeForm(change: (form: Form) => Partial<Form>, blank: Form = EMPTY): void {
+  const form = forms.get(FORM) ?? blank;
   forms.set(FORM, { ...form, ...change(form) });
 }
 
@@ -47,8 +48,7 @@ async function run(client: Client, key: string, start: Start): Promise<void> {
 }
 
 /** Empties the form into a start, and gives that start's key. */
-export function begin(client: Client, choices: Choices): string {
-  const { text, images } = forms.get(FORM) ?? EMPTY;
+export function begin(client: Client, { text, images }: Draft, choices: Choices): string {
   const [key, start] = [newId(), { text, images, choices, at: Date.now() }];
   starts.set(key, start);
   forms.set(FORM, undefined);

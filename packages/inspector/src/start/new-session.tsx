@@ -14,15 +14,14 @@ import { BudgetFields, ModeField, ModelField, Obstacle } from "./agent-fields.ts
 
 export function NewSession(): ReactNode {
   const { client, config, demo } = useServer();
-  const form: Form = useSaved(forms, FORM) ?? EMPTY;
+  const blank: Form = { ...EMPTY, text: demo?.prompt ?? "" };
+  const form = useSaved(forms, FORM) ?? blank;
+  const change = (next: (held: Form) => Partial<Form>): void => changeForm(next, blank);
   const chosen = useAgent(form.choices?.agent);
   const agent = chosen ?? config.agents[0];
   const probe = useProbe(client, agent?.name);
   usePageTitle("New session");
-  useEffect(() => {
-    if (demo && !forms.get(FORM)?.text) changeForm(() => ({ text: demo.prompt }));
-    focusPrompt();
-  }, [demo]);
+  useEffect(focusPrompt, []);
 
   if (!agent) {
     return (
@@ -38,7 +37,7 @@ export function NewSession(): ReactNode {
 
   const choices: Choices = { ...(chosen && form.choices), agent: agent.name };
   const cwd = choices.cwd ?? config.directories[0] ?? "";
-  const choose = (changes: Partial<Choices>): void => changeForm(() => ({ choices: { ...choices, ...changes } }));
+  const choose = (changes: Partial<Choices>): void => change(() => ({ choices: { ...choices, ...changes } }));
   const fields = { agent, probe, choices, choose };
   return (
     <div className="start">
@@ -49,7 +48,7 @@ export function NewSession(): ReactNode {
           event.preventDefault();
           // The form is drawn until the change of address is announced, and a second submit would start an empty session.
           if (currentRoute().starting) return;
-          navigate({ starting: begin(client, { ...choices, cwd: cwd.trim() }) });
+          navigate({ starting: begin(client, form, { ...choices, cwd: cwd.trim() }) });
         }}
       >
         <h1>New session</h1>
@@ -58,7 +57,7 @@ export function NewSession(): ReactNode {
             Agent
             <select
               value={agent.name}
-              onChange={({ target }) => changeForm(() => ({ choices: { agent: target.value, cwd: choices.cwd } }))}
+              onChange={({ target }) => change(() => ({ choices: { agent: target.value, cwd: choices.cwd } }))}
             >
               {config.agents.map((each) => (
                 <option key={each.name} value={each.name}>
@@ -88,7 +87,7 @@ export function NewSession(): ReactNode {
         <Obstacle {...fields} />
         <PromptField
           draft={form}
-          change={changeForm}
+          change={change}
           canAttach={agent.capabilities.includes("images")}
           placeholder="What should the agent do?"
           onSend={({ currentTarget }) => currentTarget.form?.requestSubmit()}
@@ -97,7 +96,7 @@ export function NewSession(): ReactNode {
             <Icon name="up" /> Start
           </button>
         </PromptField>
-        <Problem message={form.problem} onDismiss={() => changeForm(() => ({ problem: undefined }))} />
+        <Problem message={form.problem} onDismiss={() => change(() => ({ problem: undefined }))} />
         <BudgetFields key={agent.name} {...fields} />
       </form>
     </div>
