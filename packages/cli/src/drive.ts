@@ -28,7 +28,7 @@ class Run {
     const ended = new Promise<void>((resolve) => {
       this.#listen(prompt === undefined, resolve);
       session.subscribe((event) => {
-        if (event.type === "request.opened") this.#settle(event.request);
+        if (event.type === "request.opened") this.#answer(event.request);
         if (event.type === "turn.ended") this.#stopping = false;
         if (event.type === "session.closed") resolve();
       });
@@ -75,14 +75,14 @@ class Run {
       interrupt: () => this.#interrupt(!conversation),
       end: () => {
         this.#canAsk = false;
-        for (const request of session.state.requests) this.#settle(request);
+        for (const request of session.state.requests) this.#answer(request);
         end();
       },
     });
   }
 
   /** Answers a request that nobody will be asked about. */
-  #settle(request: Request): void {
+  #answer(request: Request): void {
     const { approve = "ask" } = this.flags;
     const isRoutine = request.kind === "approval" && !(request.needsPerson && approve === "allow");
     const policy = isRoutine ? approve : "ask";

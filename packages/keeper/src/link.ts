@@ -34,7 +34,7 @@ export class Link<Own extends Calls, Other extends Calls> {
     });
     socket.on("end", () => this.close()).on("error", () => this.close());
     this.closed = new Promise<void>((resolve) => socket.once("close", () => resolve())).then(() => {
-      for (const settle of this.#sent.values()) settle({ error: gone() });
+      for (const reply of this.#sent.values()) reply({ error: gone() });
       for (const controller of this.#received.values()) controller.abort();
     });
   }

@@ -123,9 +123,9 @@ export async function spawnHttp(context: ConnectContext, launch: ServerLaunch): 
   if (!host.forward) throw new TurnwiseError("unsupported", "This host can't reach a port, so it can't run a server.");
   let lastWords = "";
   let listening = false;
-  let settle: (port: number | TurnwiseError) => void = () => {};
+  let resolvePort: (port: number | TurnwiseError) => void = () => {};
   const started = new Promise<number | TurnwiseError>((resolve) => {
-    settle = resolve;
+    resolvePort = resolve;
   });
   const server = await context.spawn({
     ...program,
@@ -133,12 +133,12 @@ export async function spawnHttp(context: ConnectContext, launch: ServerLaunch): 
       context.receive(signal.ch === "out" ? { ...signal, ch: "err" } : signal);
       if (listening) return;
       if (signal.ch === "exit") {
-        settle(new TurnwiseError("agent_exited", `${launch.command} ended before it listened.${lastWords}`));
+        resolvePort(new TurnwiseError("agent_exited", `${launch.command} ended before it listened.${lastWords}`));
       } else if ("line" in signal) {
         lastWords = `${lastWords}\n${signal.line}`.slice(-2000);
         const port = portOf(signal.line);
         listening = port !== undefined;
-        if (port !== undefined) settle(port);
+        if (port !== undefined) resolvePort(port);
       }
     },
   });

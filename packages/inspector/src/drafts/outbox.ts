@@ -24,19 +24,19 @@ export function hasPrompt(state: SessionState, id: string): boolean {
 
 export function send(session: RemoteSession, how: "prompt" | "steer", { text, images }: Draft, id = newId()): void {
   const outgoing = { sessionId: session.id, text, images };
-  const settle = (problem?: string): void => {
+  const finish = (problem?: string): void => {
     unsubscribe();
     if (sending.delete(id)) outbox.set(id, problem === undefined ? undefined : { ...outgoing, problem });
   };
   const unsubscribe = session.subscribe((event) => {
-    if (event.type === "prompt.queued" && event.prompt.id === id) settle();
+    if (event.type === "prompt.queued" && event.prompt.id === id) finish();
   });
   const followed = session.connection.status !== "detached";
   sending.add(id);
   outbox.set(id, outgoing);
   session[how](partsOf(outgoing), { id }).then(
-    () => settle(),
+    () => finish(),
     // A session that the reader leaves meanwhile rejects with `aborted` once the server has the prompt.
-    (error: unknown) => settle(followed && codeOf(error) === "aborted" ? undefined : messageOf(error)),
+    (error: unknown) => finish(followed && codeOf(error) === "aborted" ? undefined : messageOf(error)),
   );
 }
