@@ -8,7 +8,7 @@ import type { PastTurn } from "./wire.ts";
 type Previous = NonNullable<SessionContext["previous"]>;
 
 interface Differences {
-  /** The prompts that are lost, latest first, and then those that are found. */
+  /** The prompts that are lost, latest turn first, and then those that are found. */
   facts: Fact[];
   /** Codex's turns after all that the session knows of, as when a person went on in Codex itself. */
   later: PastTurn[];
@@ -37,7 +37,9 @@ function lostPrompts(turns: readonly Turn[], held: readonly PastTurn[]): Fact[] 
     if (turn.checkpoint === undefined) break;
     const kept = byId.get(turn.checkpoint);
     const count = kept ? promptsOf(kept).length : 0;
-    for (const id of userItemsOf(turn).slice(count).reverse()) facts.push({ type: "prompt.lost", id });
+    const lost = userItemsOf(turn).slice(count);
+    // A lost first prompt takes its whole turn with it, and the steers then keep their ids.
+    for (const id of count > 0 ? lost.reverse() : lost) facts.push({ type: "prompt.lost", id });
     if (count > 0) break;
   }
   return facts;

@@ -115,7 +115,7 @@ export const factSchemas = {
   "prompt.refused": z.object({ type: z.literal("prompt.refused"), id, error: failureSchema }),
   /**
    * The resumed agent lacks this user item of `previous.turns`, whose id this is. The prompt goes back among the unsent
-   * ones, and its turn is removed if it was the last and the prompt opened it. Report the latest first.
+   * ones, and if it opened the last turn, that turn is removed and its steers are unsent too. Report the latest turn first.
    */
   "prompt.lost": z.object({ type: z.literal("prompt.lost"), id }),
   /** The resumed agent holds this prompt of `previous.unsent`, whose id this is. It gets an interrupted turn. */
