@@ -142,6 +142,8 @@ export class Machine {
     if (this.#closed) return;
     const { turns, requests, prompts, deferred, feeds, clock, log } = this.#parts;
     if (turns.live && error) turns.patch(turns.live, { error });
+    turns.close();
+    this.#applyWoken();
     endEverything(this.#parts);
     for (const record of requests.pending.values()) requests.close(record, { outcome: "cancelled" });
     for (const id of prompts.queue.keys()) {

@@ -32,6 +32,8 @@ export class Turns {
   readonly root = new ThreadRecord(ROOT_THREAD);
   /** The agent is replaying earlier turns. */
   replaying = false;
+  /** No more turns will start. */
+  closed = false;
   readonly #history: HistoryEntry[];
   readonly #beforeHandOver: ReadonlySet<string>;
   readonly #hadHistory: boolean;
@@ -122,6 +124,12 @@ export class Turns {
   lastStored(): TurnRecord | undefined {
     const stored = this.last?.stored;
     return stored && Object.assign(new TurnRecord(stored.id, this.root), { status: stored.status });
+  }
+
+  /** Lets the facts that wait for this run's first turn look for another place. */
+  close(): void {
+    this.closed = true;
+    if (this.last?.stored) this.deferred.wake("turn in", this.root.id);
   }
 
   /** The turn of this name. If there is none yet, the fact waits for it. */

@@ -104,6 +104,30 @@ describe("a reopened or forked session", () => {
     await found.session.close();
   });
 
+  test("keeps a notice in its last stored turn if it closes before a new one", async () => {
+    const { reopen } = await stored();
+    const { session } = await reopen(agent({ handshake: { type: "item", kind: "notice", id: "n", text: "Stopped" } }));
+    await session.close();
+    expect(session.snapshot()).toMatchObject({
+      threads: [{ turns: [{ items: [{ kind: "user" }, { kind: "notice", text: "Stopped" }] }] }],
+      diagnostics: [],
+    });
+  });
+
+  test("shows the steers of a lost turn as unsent, under their own ids", async () => {
+    const steer = [
+      { type: "prompt.sent", id: "steer", text: "Turn left" },
+      { type: "prompt.taken", id: "steer" },
+    ];
+    const { session, reopen } = await stored({}, agent({ turn: (_, [{ text }]) => (text === "two" ? steer : []) }));
+    await session.prompt("two", { id: "two" });
+    const ids = session.state.thread().turns[1].items.map(({ id }) => id);
+    const lost = await reopen(agent({ handshake: { type: "prompt.lost", id: "two" } }));
+    expect(ids).toHaveLength(2);
+    expect(lost.session.state.unsent.map(({ id }) => id)).toEqual(ids);
+    await lost.session.close();
+  });
+
   test("a fork shows an unsent prompt of its original only if its agent holds it", async () => {
     const { reopen } = await stored();
     const lost = await reopen(agent({ handshake: { type: "prompt.lost", id: "one" } }));

@@ -80,9 +80,13 @@ export function placeItem(parts: Parts, fact: ItemFact): ItemRecord | undefined 
   return item;
 }
 
-/** A compaction sums up the turns before it, so right after a reopen it joins the last of the stored ones. */
+/**
+ * A compaction sums up the turns before it, so right after a reopen it joins the last of the stored ones. So does a
+ * notice, once it is certain that no new turn will take it.
+ */
 function turnOf({ turns }: Parts, fact: ItemFact): TurnRecord | undefined {
-  const betweenTurns = fact.kind === "compaction" && fact.thread === undefined && fact.turn === undefined;
+  const looksBack = fact.kind === "compaction" || (fact.kind === "notice" && turns.closed);
+  const betweenTurns = looksBack && fact.thread === undefined && fact.turn === undefined;
   return (betweenTurns ? turns.lastStored() : undefined) ?? turns.find(fact);
 }
 
