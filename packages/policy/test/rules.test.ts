@@ -208,7 +208,7 @@ describe("commands", () => {
       printf -v PATH .; npm test
       test -v 'a[$(rm x)]'
       echo $((x))
-      echo "$\⏎(rm x)"
+      echo "$\⏎(ls)"
       echo §{x@P} §{!x}
       echo "§{x:-'$(ls)'}"
       echo a &> /dev/null ls
@@ -237,6 +237,10 @@ describe("commands", () => {
   ])("never allows line %#, which a deny rule might match", async (line) => {
     expect([line, await verdictOn(line)]).toEqual([line, "ask"]);
     expect(await verdictOn(line, { ...RULES, otherwise: "allow" })).toBe("ask");
+  });
+
+  test("a denied command is found behind a line break that splits its substitution", async () => {
+    expect(await verdictOn('echo "$\\\n(rm x)"')).toBe("deny");
   });
 
   test("a relative path starts from the command's own folder", async () => {

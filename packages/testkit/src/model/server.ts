@@ -50,8 +50,9 @@ export async function startScriptedModel({ side }: ScriptedModelOptions = {}): P
   const news = new EventEmitter().setMaxListeners(0);
 
   async function replyTo(api: Api, request: ModelRequest): Promise<Reply> {
-    // A prompt with an output schema wants JSON too, but it offers tools and has a script.
-    if (api.wantsJson(request.body) && request.tools.length > 0 && scripts.route(request)) request.side = false;
+    // On the Responses API a prompt with an output schema wants JSON too, but it offers tools and has a script.
+    const isTypedPrompt = api.name === "openai-responses" && api.wantsJson(request.body) && request.tools.length > 0;
+    if (isTypedPrompt && scripts.route(request)) request.side = false;
     const chosen = side?.(request);
     if (chosen !== undefined) request.side = true;
     if (!request.side) request.script = scripts.route(request);
