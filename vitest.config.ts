@@ -15,6 +15,8 @@ export default defineConfig({
     include: ["{packages,examples}/*/test/**/*.test.{ts,tsx}", "e2e/sequences/*.test.ts"],
     testTimeout: 60_000,
     hookTimeout: 60_000,
+    // The default leaves a core free, which on two cores doubles the time.
+    maxWorkers: "100%",
     // Failures and the totals. `--reporter=verbose` names every test.
     reporters: "minimal",
   },
