@@ -1,5 +1,5 @@
 /**
- * Builds the packages: pnpm build [FOLDER...]
+ * Builds the packages: pnpm build [--no-types] [FOLDER...]
  *
  * A library's entries are its `exports`: `dist/NAME.js` is built from `src/NAME.ts`. tsup bundles them while one `tsc`
  * emits the declarations of all. A package that exports no code is built by its own `tsup.config.ts`.
@@ -8,6 +8,7 @@ import { rmSync } from "node:fs";
 import { createRequire } from "node:module";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
+import { parseArgs } from "node:util";
 import { build, type Options } from "tsup";
 import { bundledLicences, licencesIn, type Plugin } from "../tsup.base.ts";
 import { bundleDeclarations, emitDeclarations } from "./declarations.ts";
@@ -74,11 +75,13 @@ function packageIn(id: string): Package {
   process.exit(2);
 }
 
-const chosen = process.argv.length > 2 ? process.argv.slice(2).map(packageIn) : PUBLISHED;
+const { positionals, values } = parseArgs({ allowPositionals: true, options: { "no-types": { type: "boolean" } } });
+const chosen = positionals.length > 0 ? positionals.map(packageIn) : PUBLISHED;
 const libraries = chosen.filter((each) => entriesOf(each).length > 0);
+const typed = values["no-types"] ? [] : libraries;
 try {
-  await Promise.all([libraries.length > 0 && emitDeclarations(), ...chosen.map(bundle)]);
-  for (const library of libraries) await bundleDeclarations(library);
+  await Promise.all([typed.length > 0 && emitDeclarations(), ...chosen.map(bundle)]);
+  for (const library of typed) await bundleDeclarations(library);
 } catch (error) {
   console.error(error instanceof Error ? error.message : error);
   process.exitCode = 1;
