@@ -66,6 +66,9 @@ importers:
       hono:
         specifier: ^4.13.28
         version: 4.13.28
+      idb-keyval:
+        specifier: ^6.3.0
+        version: 6.3.0
       import-meta-resolve:
         specifier: ^4.2.0
         version: 4.2.0
