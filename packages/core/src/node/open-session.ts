@@ -9,7 +9,6 @@ import { checkAdapter, initialInfo } from "../machine/pipeline.ts";
 import { errorOf, type Failure, failureOf, messageOf, TurnwiseError } from "../model/errors.ts";
 import type { AgentOptions } from "../model/options.ts";
 import type { Snapshot } from "../model/session.ts";
-import { createRedactor } from "../recording/redact.ts";
 import { untilAborted } from "../session/async.ts";
 import { APP_SERVER, ToolSet } from "../session/control/tool-set.ts";
 import { Engine } from "../session/engine.ts";
@@ -19,7 +18,7 @@ import { createRuntime, type Runtime } from "../session/runtime.ts";
 import { type Delivery, openDelivery } from "./delivery.ts";
 import type { LocalSession } from "./local-session.ts";
 import { agentOptionsOf, checkOptions, type SessionOptions } from "./options.ts";
-import { Recorder } from "./recorder.ts";
+import type { Recorder } from "./recorder.ts";
 import { checkRequirements } from "./requirements.ts";
 import { Resources } from "./resources.ts";
 import { type Start, startOf } from "./start.ts";
@@ -90,7 +89,7 @@ class Opening {
     const cwd = await untilAborted(givenUp, () => this.#workingDirectory(options.cwd ?? previous?.info.cwd));
     const start = startOf(adapter, options, cwd, { ...delivery, previous });
     checkRequirements(start.info, start.agentOptions, options);
-    if (options.record !== undefined) this.#recorder = this.#openRecorder(options.record, start.agentOptions);
+    if (options.record !== undefined) this.#recorder = await this.#openRecorder(options.record, start.agentOptions);
     if (options.onEvent) delivery.state.subscribe(options.onEvent);
 
     const context = this.#sessionContext(start);
@@ -157,9 +156,11 @@ class Opening {
     throw new TurnwiseError("invalid_argument", `The working directory ${path} does not exist.`);
   }
 
-  #openRecorder(path: string, options: AgentOptions): Recorder {
+  async #openRecorder(path: string, options: AgentOptions): Promise<Recorder> {
+    // The patterns of secrets would be a third of the time that it takes to import this entry.
+    const { Recorder } = await import("./recorder.ts");
     const homes = [this.#env, this.#host.env].flatMap((env) => env.HOME ?? env.USERPROFILE ?? []);
-    return new Recorder(path, createRedactor(this.#env, options, homes));
+    return new Recorder(path, this.#env, options, homes);
   }
 
   #sessionContext({ resumed, handOverText }: Start): SessionContext {

@@ -2,15 +2,17 @@ import { closeSync, fstatSync, ftruncateSync, openSync, writeSync } from "node:f
 import type { Frame } from "../contract/frame.ts";
 import type { Environment } from "../contract/host.ts";
 import { messageOf, TurnwiseError } from "../model/errors.ts";
+import type { AgentOptions } from "../model/options.ts";
 import type { RecordingHeader } from "../recording/format.ts";
 import { type Entry, FrameRedactor } from "../recording/frame-redactor.ts";
-import type { Redactor } from "../recording/redact.ts";
+import { createRedactor, type Redactor } from "../recording/redact.ts";
 
 /**
  * Saves a session's frames, redacted. Each is on disk before the next, so a crash loses none. Where a frame completes a
  * secret that earlier ones began, the end of the file is written again.
  */
 export class Recorder {
+  readonly #redactor: Redactor;
   readonly #frames: FrameRedactor;
   readonly #offsets = new WeakMap<Entry, number>();
   /** A pipe or a terminal can't be written again. */
@@ -20,9 +22,12 @@ export class Recorder {
 
   constructor(
     private readonly path: string,
-    private readonly redactor: Redactor,
+    env: Environment,
+    options: AgentOptions,
+    homes: string[],
   ) {
-    this.#frames = new FrameRedactor(redactor);
+    this.#redactor = createRedactor(env, options, homes);
+    this.#frames = new FrameRedactor(this.#redactor);
     try {
       this.#file = openSync(path, "w", 0o600);
       this.#seekable = fstatSync(this.#file).isFile();
@@ -33,12 +38,12 @@ export class Recorder {
 
   /** Keeps a secret out of every later frame. */
   hide(secret: string): void {
-    this.redactor.hide(secret);
+    this.#redactor.hide(secret);
   }
 
   /** The same for the variables whose names mark them as secret. */
   hideEnvironment(env: Environment): void {
-    this.redactor.hideEnvironment(env);
+    this.#redactor.hideEnvironment(env);
   }
 
   /** Never throws. Says why, the one time that a write fails, and the recording stops there. */

@@ -3,13 +3,12 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { Recorder } from "../../src/node/recorder.ts";
-import { createRedactor } from "../../src/recording/redact.ts";
 import { liveAdapter, open, temporaryFolder } from "../node/puppet.ts";
 
 /** What a recording holds of these lines. All values are made up. */
 function recorded(lines, prepare = (_) => {}) {
   const path = join(temporaryFolder(), "session.jsonl");
-  const recorder = new Recorder(path, createRedactor({ MY_TOKEN: "from the environment" }, {}, ["/Users/someone"]));
+  const recorder = new Recorder(path, { MY_TOKEN: "from the environment" }, {}, ["/Users/someone"]);
   prepare(recorder);
   for (const line of lines) expect(recorder.write({ t: 0, ch: "out", line })).toBeUndefined();
   recorder.close();
@@ -109,7 +108,7 @@ test.each(["a", "sk-", "eyJ", "TOKEN=", 'KEY="\\', "://:", "-----BEGIN PRIVATE K
 );
 
 test("what can't be recorded ends the recording with a reason, and throws nothing", () => {
-  const recorder = new Recorder(join(temporaryFolder(), "a"), createRedactor({}, {}, []));
+  const recorder = new Recorder(join(temporaryFolder(), "a"), {}, {}, []);
   expect(recorder.write({ recording: 1, protocol: "p", options: { size: 1n } })).toContain("stops here");
   expect(recorder.write({ t: 0, ch: "out", line: "" })).toBeUndefined();
 });
