@@ -67,10 +67,13 @@ function tailOf(text: string, length: number): string {
   return text.length <= length ? text : text.slice(-length).replace(/^\p{Cs}/u, "");
 }
 
-interface Body {
+interface Output {
   output: string;
   stderr?: string;
 }
+
+/** What comes `before` the ends that an abridged item keeps. Format 1 has the whole output instead. */
+type Body = { before: Output } | Output;
 
 /** Takes the long output out of an ended item. A running one stays whole, since deltas are still applied to it. */
 export function abridge(part: PartOf<"item">): { part: PartOf<"item">; body?: Body } {
@@ -81,7 +84,17 @@ export function abridge(part: PartOf<"item">): { part: PartOf<"item">; body?: Bo
   if (Math.max(output.length, stderr?.length ?? 0) <= ABRIDGED_LENGTH) return { part };
   const tails = { output: tailOf(output, ABRIDGED_LENGTH), ...(stderr && { stderr: tailOf(stderr, ABRIDGED_LENGTH) }) };
   const bytes = Buffer.byteLength(output) + Buffer.byteLength(stderr ?? "");
-  return { part: { ...part, item: { ...item, ...tails }, bytes }, body: { output, stderr } };
+  const before = {
+    output: output.slice(0, output.length - tails.output.length),
+    stderr: stderr?.slice(0, stderr.length - (tails.stderr?.length ?? 0)),
+  };
+  return { part: { ...part, item: { ...item, ...tails }, bytes }, body: { before } };
+}
+
+function wholeOutput(tails: Partial<Output>, body: Body): Output {
+  if (!("before" in body)) return body;
+  const { output, stderr } = body.before;
+  return { output: output + tails.output, ...(stderr !== undefined && { stderr: stderr + tails.stderr }) };
 }
 
 export function encodePart({ key, position, part }: Placed): PartRow {
@@ -96,7 +109,7 @@ export function encodePart({ key, position, part }: Placed): PartRow {
 export function decodePart({ key, position, data, body }: StoredPart): Placed {
   const part: Part = JSON.parse(data);
   if (part.kind === "item" && body !== null) {
-    Object.assign(part.item, JSON.parse(body));
+    Object.assign(part.item, wholeOutput(part.item as Partial<Output>, JSON.parse(body)));
     delete part.bytes;
   }
   return { key, position, part };
