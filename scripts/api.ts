@@ -28,7 +28,7 @@ function sortInferredTypes(code: string): string {
     const children: ts.Node[] = [];
     node.forEachChild((child) => void children.push(child));
     const texts = children.map(print);
-    const isSet = ts.isUnionTypeNode(node) || ts.isTypeLiteralNode(node);
+    const isSet = ts.isUnionTypeNode(node) || ts.isIntersectionTypeNode(node) || ts.isTypeLiteralNode(node);
     if (isSet && ts.findAncestor(node, ts.isVariableStatement)) texts.sort();
     let at = node === file ? 0 : node.getStart();
     let text = "";
