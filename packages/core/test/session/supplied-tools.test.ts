@@ -1,6 +1,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { createInterface } from "node:readline";
+import { setTimeout as sleep } from "node:timers/promises";
 import { expect, onTestFinished, test } from "vitest";
 import { item } from "../harness.ts";
 import { failure } from "../node/puppet.ts";
@@ -30,6 +31,28 @@ test("a call over MCP finds its item, by its input where several run, and gives 
   expect(await call({ n: 2 })).toBe("t2");
   expect(session.state.item("t2")).toMatchObject({ name: "which", server: "app" });
 });
+
+test("a call that comes before its item leaves a parallel call's item alone", async () => {
+  const { say, call } = await agentWithServer();
+  const shown = (n) => item("tool", `t${n}`, { name: "which", server: "app", input: { n } });
+  say([shown(0)]);
+  expect(await call({ n: 0 })).toBe("t0");
+  say([shown(1)]);
+  const early = call({ n: 2 });
+  await sleep(200);
+  say([shown(2)]);
+  expect(await early).toBe("t2");
+  expect(await call({ n: 1 })).toBe("t1");
+});
+
+test.each([{ arguments: { n: 1 } }, { n: 1, why: "to see" }, { n: "1" }])(
+  "a call finds the one item that shows it as %j",
+  async (input) => {
+    const { say, call } = await agentWithServer();
+    say([item("tool", "t", { name: "which", server: "app", input })]);
+    expect(await call({ n: 1 })).toBe("t");
+  },
+);
 
 test("a call that the agent never shows gets an item", async () => {
   const { session, call } = await agentWithServer();

@@ -3,7 +3,7 @@ import { promptContent } from "../../contract/prompt.ts";
 import type { ToolResult } from "../../kit/mcp.ts";
 import { messageOf } from "../../model/errors.ts";
 import type { Item, ItemOf } from "../../model/item.ts";
-import { opaqueSchema, sameJson } from "../../model/json.ts";
+import { fieldsOf, opaqueSchema, sameJson } from "../../model/json.ts";
 import { Later, untilAborted } from "../async.ts";
 import type { Engine } from "../engine.ts";
 import type { AgentWaits, Wait } from "./agent-waits.ts";
@@ -18,6 +18,18 @@ interface Call {
   name: string;
   input: unknown;
   wait: Wait;
+}
+
+interface Candidate {
+  key: string;
+  item: ItemOf<"tool">;
+}
+
+function conflicts(shown: unknown, input: unknown): boolean {
+  const fields = fieldsOf(input);
+  return Object.entries(fieldsOf(shown)).some(
+    ([key, value]) => Object.hasOwn(fields, key) && !sameJson(value, fields[key]),
+  );
 }
 
 /** Runs the app's tools for the agent, and ties each call to the item that shows it. */
@@ -112,7 +124,10 @@ export class ToolCalls {
     if (await engine.run(() => engine.controls.itemInfo(named))) return named as string;
     const key = new Later<string>();
     const cancel = engine.after(ITEM_MS, () => {
-      if (this.#unmatched.has(call)) this.#assign(call, `${OWN_ITEM}${++this.#ownItems}`);
+      if (!this.#unmatched.has(call)) return;
+      // The agent may have converted the values that it shows.
+      const [only, other] = named === undefined ? this.#candidates(call.name) : [];
+      this.#assign(call, only && !other ? only.key : `${OWN_ITEM}${++this.#ownItems}`);
     });
     this.#unmatched.set(call, key);
     engine.wake();
@@ -120,25 +135,36 @@ export class ToolCalls {
   }
 
   #match(): boolean {
-    const { controls } = this.engine;
-    const free = [...controls.running.values()].filter(({ kind, key }) => kind === "tool" && !this.#matched.has(key));
-    const items = free.map(({ id, key }) => ({ key, item: controls.item(id) as ItemOf<"tool"> }));
     for (const call of this.#unmatched.keys()) {
-      const { name } = call;
-      const exact = items.filter(({ item }) => item.name === name && item.server === APP_SERVER);
-      const mentions = new RegExp(`(?:^|[^A-Za-z0-9])${name}(?![\\w-])`);
-      const loose = items.filter(({ item }) => !item.server && mentions.test(`${item.name} ${item.title ?? ""}`));
-      const candidates = exact.length > 0 ? exact : loose;
-      const found =
-        call.wait.itemKey !== undefined
-          ? controls.itemInfo(call.wait.itemKey)
-          : (candidates.find(({ item }) => sameJson(item.input, call.input)) ??
-            candidates.find(({ item }) => candidates.length === 1 || item.input === undefined));
+      const { itemKey } = call.wait;
+      const found = itemKey === undefined ? this.#likelyItem(call) : this.engine.controls.itemInfo(itemKey);
       if (!found) continue;
       this.engine.step(() => this.#assign(call, found.key));
       return true;
     }
     return false;
+  }
+
+  /** The running items that show a call of this tool, and have none yet. */
+  #candidates(name: string): Candidate[] {
+    const { controls } = this.engine;
+    const free = [...controls.running.values()].filter(({ kind, key }) => kind === "tool" && !this.#matched.has(key));
+    const items = free.map(({ id, key }) => ({ key, item: controls.item(id) as ItemOf<"tool"> }));
+    const exact = items.filter(({ item }) => item.name === name && item.server === APP_SERVER);
+    if (exact.length > 0) return exact;
+    const mentions = new RegExp(`(?:^|[^A-Za-z0-9])${name}(?![\\w-])`);
+    return items.filter(({ item }) => !item.server && mentions.test(`${item.name} ${item.title ?? ""}`));
+  }
+
+  /** An agent may show an input wrapped, with more fields, or not at all. One with other values is a parallel call's. */
+  #likelyItem({ name, input }: Call): Candidate | undefined {
+    const candidates = this.#candidates(name);
+    return (
+      candidates.find(({ item }) => sameJson(item.input, input)) ??
+      candidates.find(
+        ({ item }) => item.input === undefined || (candidates.length === 1 && !conflicts(item.input, input)),
+      )
+    );
   }
 
   #assign(call: Call, key: string): void {
