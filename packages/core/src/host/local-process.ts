@@ -14,29 +14,34 @@ import { within } from "./within.ts";
 const PIPE_GRACE_MS = 500;
 
 async function* untilGone(stream: Readable, exited: Promise<Exit>, tree: ProcessTree): AsyncGenerator<Uint8Array> {
-  let reading = true;
-  let chunks = 0;
+  let waiting = true;
+  let hasExited = false;
   let timer: NodeJS.Timeout | undefined;
-  void exited.then(() => {
-    let seen = -1;
-    if (stream.destroyed) return;
-    timer = setInterval(() => {
-      if (reading && seen === chunks) stream.destroy();
-      seen = chunks;
+  // The timer runs only while the reader waits, since a reader may stop for good without saying so.
+  const setWaiting = (now: boolean): void => {
+    waiting = now;
+    clearTimeout(timer);
+    if (!waiting || !hasExited) return;
+    // In two steps, so that the pipe is polled in between even if the event loop was blocked for the whole time.
+    timer = setTimeout(() => {
+      timer = setTimeout(() => stream.destroy(), PIPE_GRACE_MS / 2);
     }, PIPE_GRACE_MS / 2);
+  };
+  void exited.then(() => {
+    hasExited = true;
+    setWaiting(waiting);
   });
   try {
     for await (const chunk of stream) {
-      chunks++;
       tree.noteActivity();
-      reading = false;
+      setWaiting(false);
       yield chunk;
-      reading = true;
+      setWaiting(true);
     }
   } catch {
     // The pipe was cut, which is its end.
   } finally {
-    clearInterval(timer);
+    setWaiting(false);
   }
 }
 

@@ -106,8 +106,8 @@ describe.runIf(process.platform === "linux")("a local process", () => {
     const cwd = temporaryFolder();
     const child = await localHost.spawn({ command: "/bin/sh", args: ["-c", source], cwd, env: {} });
     onTestFinished(() => child.close());
-    const { value } = await child.stdout[Symbol.asyncIterator]().next();
-    return { child, cwd, said: String(value) };
+    const output = child.stdout[Symbol.asyncIterator]();
+    return { child, cwd, output, said: String((await output.next()).value) };
   }
 
   test("with no grace never sees its stdin end, even if it ignores the first signal", async () => {
@@ -127,6 +127,23 @@ describe.runIf(process.platform === "linux")("a local process", () => {
     const { child, said } = await shell("env -i setsid sh -c 'echo $$; exec sleep 600' & read _");
     await child.close(1000);
     expect(isAlive(Number(said))).toBe(false);
+  });
+
+  test("whose reader has stopped leaves no timer to keep the app running", async () => {
+    vi.useFakeTimers({ toFake: ["setInterval", "clearInterval", "setTimeout", "clearTimeout"] });
+    onTestFinished(() => void vi.useRealTimers());
+    const { child } = await shell("sleep 600 & echo ready; read _");
+    child.endInput();
+    await child.exited;
+    await vi.advanceTimersByTimeAsync(10_000);
+    expect(vi.getTimerCount()).toBe(0);
+    vi.useRealTimers();
+  });
+
+  test("whose pipe something else holds open ends its output soon after the exit", async () => {
+    const { child, output } = await shell("sleep 600 & echo ready; read _");
+    child.endInput();
+    expect(await output.next()).toEqual({ done: true, value: undefined });
   });
 
   test("with its own `receive` can take its input whole and exit, and the session goes on", async () => {
