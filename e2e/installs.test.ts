@@ -35,7 +35,9 @@ describe("the packed core and one adapter, installed with npm", () => {
     const paths = readdirSync(join(modules, "@turnwise"), { recursive: true }).map((name) =>
       join(modules, "@turnwise", name),
     );
-    expect(paths.reduce((sum, path) => sum + statSync(path).size, 0)).toBeLessThan(1e6);
+    // A folder's own size depends on the file system.
+    const files = paths.map((path) => statSync(path)).filter((each) => each.isFile());
+    expect(files.reduce((sum, { size }) => sum + size, 0)).toBeLessThan(1e6);
   });
 
   test.each([
