@@ -2,8 +2,11 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import { type Change, Compactor } from "@turnwise/core/store";
 import type { Connection } from "./connection.ts";
 import type { DiskSpace } from "./space.ts";
-import type { Statement } from "./worker.ts";
+import type { Result, Statement } from "./worker.ts";
 import { writeChange } from "./writes.ts";
+
+const ANSWERS_PER_TURN = 8;
+const FREQUENT_MS = 20;
 
 interface Waiting {
   statements: Statement[];
@@ -12,10 +15,21 @@ interface Waiting {
   reject(error: unknown): void;
 }
 
+/** Each session then tells its subscribers, which for all of a large group at once would hold up the event loop. */
+async function answer(group: Waiting[], results: Result[]): Promise<void> {
+  let first = 0;
+  for (const [index, { statements, resolve }] of group.entries()) {
+    if (index > 0 && index % ANSWERS_PER_TURN === 0) await nextTurn();
+    resolve(results[first] === 1);
+    first += statements.length;
+  }
+}
+
 /** What sessions write in one tick, or while the commit before is under way, shares a transaction and one wait for the disk. */
 export class Commits {
   readonly #waiting: Waiting[] = [];
   #committing: Promise<void> | undefined;
+  #lastAt = 0;
 
   constructor(
     private readonly db: Connection,
@@ -30,6 +44,11 @@ export class Commits {
       this.#waiting.push({ statements: writeChange(change, pack), bytes, resolve, reject });
       this.#committing ??= this.#commitAll(pack !== undefined);
     });
+  }
+
+  /** Whether sessions are streaming, and would be kept waiting by other work on the database. */
+  get areFrequent(): boolean {
+    return this.#committing !== undefined || performance.now() - this.#lastAt < FREQUENT_MS;
   }
 
   async idle(): Promise<void> {
@@ -47,15 +66,12 @@ export class Commits {
           group.flatMap(({ statements }) => statements),
           { durable: true },
         );
-        let first = 0;
-        for (const { statements, resolve } of group) {
-          resolve(results[first] === 1);
-          first += statements.length;
-        }
+        void answer(group, results);
       } catch (error) {
         for (const { reject } of group) reject(error);
       }
     }
     this.#committing = undefined;
+    this.#lastAt = performance.now();
   }
 }

@@ -39,7 +39,7 @@ export async function openDriver(
   { onMigrate }: StoreOptions,
 ): Promise<StoreDriver> {
   const commits = new Commits(db.writer, disk?.space);
-  const upkeep = new Upkeep(db, disk?.space);
+  const upkeep = new Upkeep(db, disk?.space, commits);
   const watchers = new Watchers(db.writer, disk?.folder);
   await upkeep.resume(onMigrate);
   await watchers.prepare();
@@ -82,6 +82,7 @@ export async function openDriver(
       closed = true;
       watchers.stop();
       await commits.idle();
+      await watchers.flush();
       leases.releaseAll();
       await upkeep.close();
       await db.checkpoint();

@@ -1,12 +1,16 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { Compactor, compactMigrated, type SessionCompaction, type StoreOptions } from "@turnwise/core/store";
+import type { Commits } from "./commits.ts";
 import type { Database } from "./database.ts";
 import { isDiskFull } from "./errors.ts";
 import type { DiskSpace } from "./space.ts";
 import type { Result, Statement } from "./worker.ts";
 import { indexParts, replaceWithPack } from "./writes.ts";
 
-/** How many rows or pages one transaction takes on. Commits get their turn in between. */
-const STEP = 128;
+/** How many rows one transaction takes on: alone, and among commits, which get their turn in between. */
+const [STEP, SHORT_STEP] = [128, 4];
+/** After a short step, so that upkeep takes only a share of the thread. */
+const PAUSE_MS = 4;
 /** An index of fewer pages is rewritten after a deletion. A larger one sheds deleted entries as it merges its segments. */
 const SMALL_INDEX_PAGES = 256;
 /** How many changes later a deleted session's id is forgotten, by when every watcher has heard of it. */
@@ -19,6 +23,7 @@ export class Upkeep {
   constructor(
     private readonly db: Database,
     private readonly space: DiskSpace | undefined,
+    private readonly commits: Commits,
   ) {}
 
   /** Finishes a migration or a deletion that an earlier opening began. */
@@ -73,7 +78,11 @@ export class Upkeep {
     for (const [session] of await writer.all<[number]>(deleted)) {
       for (const [table, key] of Object.entries({ runs: "last", events: "seq", parts: "key" })) {
         const sql = `DELETE FROM ${table} WHERE session = ?1 AND ${key} IN (SELECT ${key} FROM ${table} WHERE session = ?1 LIMIT ?2)`;
-        while ((await this.#withRoom((step) => this.#reclaim([{ sql, values: [session, step] }])))[0] !== 0);
+        for (let more = true; more; ) {
+          // Only parts are slow to delete, because of the index.
+          const wanted = table === "parts" ? await this.#nextStep() : STEP;
+          more = (await this.#withRoom((step) => this.#reclaim([{ sql, values: [session, step] }]), wanted))[0] !== 0;
+        }
       }
       await this.#withRoom(() =>
         this.#reclaim([{ sql: "DELETE FROM unfinished WHERE session = ?", values: [session] }]),
@@ -89,13 +98,18 @@ export class Upkeep {
     this.space?.keepReserve();
   }
 
+  async #nextStep(): Promise<number> {
+    if (this.commits.areFrequent) await sleep(PAUSE_MS);
+    return this.commits.areFrequent ? SHORT_STEP : STEP;
+  }
+
   /** On a full disk, makes room and tries again with smaller steps. */
-  async #withRoom<Value>(task: (step: number) => Promise<Value>): Promise<Value> {
-    for (let step = STEP; ; step = Math.floor(step / 4)) {
+  async #withRoom<Value>(task: (step: number) => Promise<Value>, wanted = STEP): Promise<Value> {
+    for (let most = STEP; ; most = Math.floor(most / 4)) {
       try {
-        return await task(step);
+        return await task(Math.min(wanted, most));
       } catch (error) {
-        if (!this.space || !isDiskFull(error) || step < 4) throw error;
+        if (!this.space || !isDiskFull(error) || most < 4) throw error;
         await this.space.free();
       }
     }
@@ -131,7 +145,8 @@ export class Upkeep {
       index: async () => {
         // What the index will take can't be told beforehand, and a search finds the parts without it.
         if (this.space?.isLow()) return false;
-        return (await this.#write([indexParts(session, STEP)]))[0] === STEP;
+        const step = await this.#nextStep();
+        return (await this.#write([indexParts(session, step)]))[0] === step;
       },
     };
   }

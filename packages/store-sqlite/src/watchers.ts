@@ -20,7 +20,8 @@ export class Watchers {
   #watcher: FSWatcher | undefined;
   #timer: NodeJS.Timeout | undefined;
   #polling = false;
-  #signalling = false;
+  #signalTimer: NodeJS.Timeout | undefined;
+  #unsignalled = false;
   /** SQLite's count of the commits of other connections, and the last change that the watchers have heard of. */
   #seen = { version: 0, change: 0 };
 
@@ -53,7 +54,8 @@ export class Watchers {
   /** Tells every process of a change that this one has committed. */
   announce(id: string): void {
     this.#wake(id);
-    this.#signal();
+    this.#unsignalled = true;
+    if (!this.#signalTimer) void this.flush();
   }
 
   stop(): void {
@@ -63,16 +65,16 @@ export class Watchers {
     this.#watcher = this.#timer = undefined;
   }
 
-  /** Once for all the sessions of a commit. */
-  #signal(): void {
-    const { folder } = this;
-    if (folder === undefined || this.#signalling) return;
-    this.#signalling = true;
-    setImmediate(() => {
-      this.#signalling = false;
-      const now = new Date();
-      utimes(join(folder, SIGNAL), now, now).catch(() => {});
-    });
+  /** Tells the other processes of the changes that they have not been told of. */
+  async flush(): Promise<void> {
+    clearTimeout(this.#signalTimer);
+    this.#signalTimer = undefined;
+    if (this.folder === undefined || !this.#unsignalled) return;
+    this.#unsignalled = false;
+    // The next changes wait for as long as a watcher would.
+    this.#signalTimer = setTimeout(() => void this.flush(), CHECK_DELAY_MS);
+    const now = new Date();
+    await utimes(join(this.folder, SIGNAL), now, now).catch(() => {});
   }
 
   #wake(id: string): void {

@@ -102,6 +102,26 @@ test("a deleted session gives its space back, and its words are gone from the fi
   expect(readFileSync(path).includes("swordfish")).toBe(false);
 });
 
+test("a session is indexed and deleted whole while others commit without a pause", async () => {
+  const path = await filled();
+  const store = await openSqliteStore({ path });
+  let [written, busy] = [0, true];
+  const writers = Array.from({ length: 20 }, async () => {
+    while (busy) await write(store, { id: `other-${written++}` }, said("Hello"));
+  });
+  await write(store, { id: "gone" }, said("swordfish", 50));
+  await write(store, { id: "stays" }, said("marlin", 50));
+  await store.delete("gone");
+  busy = false;
+  await Promise.all(writers);
+  await store.close();
+  const db = new Database(path);
+  onTestFinished(() => db.close());
+  const counts = `SELECT (SELECT count(*) FROM sessions), total(search = 'swordfish'), total(search = 'marlin'),
+    total(search IS NOT NULL AND entry IS NULL) FROM parts`;
+  expect(db.prepare(counts).raw().get()).toEqual([written + 2, 0, 50, 0]);
+});
+
 test("a write waits for another process's lock, and the event loop doesn't", async () => {
   const path = await filled();
   const [store, other] = [await newStore(path), new Database(path)];

@@ -4,7 +4,7 @@ import type { PartQuery, SessionReader, StoreDriver } from "./driver.ts";
 import { type Head, isSessionId, notFound, parseHead } from "./head.ts";
 import { decodePart, END, type Placed, type Revision, revise } from "./parts.ts";
 
-const SCAN_ROWS = 1000;
+const SCAN_ROWS = 128;
 
 /** One stored session at one moment. The parts that it gives include every event, also those the table lags behind. */
 export class View {
