@@ -132,20 +132,27 @@ export class Calls {
   #announce(callId: string, call: Call, intent: string | undefined, checked?: Checked): Call {
     const scope = this.#scope;
     const { item: id, name, args, appTool } = call;
-    const item = { type: "item", id, thread: this.#thread } as const;
+    const thread = this.#thread;
     const omp = scope.dialect === "omp";
     call.changes = plannedChanges(name, args, scope, checked?.paths);
-    const child = omp && name === "task" ? scope.subagents.launch(this.#thread, callId, id, args) : undefined;
+    const child = omp && name === "task" ? scope.subagents.launch(thread, callId, id, args) : undefined;
 
     if ((name === "bash" || name === "powershell") && typeof args.command === "string") {
       call.kind = "command";
       const command = omp && checked ? withVariables(args.command, args.env) : args.command;
       const cwd = omp ? stringOf(args.cwd) : undefined;
-      scope.report({ ...item, kind: "command", command, cwd, description: intent });
+      scope.report({ type: "item", id, thread, kind: "command", command, cwd, description: intent });
     } else if (call.changes) {
       call.kind = "fileChange";
       // A later call applies what `ast_edit` has proposed.
-      scope.report({ ...item, kind: "fileChange", changes: call.changes, staged: name === "ast_edit" || undefined });
+      scope.report({
+        type: "item",
+        id,
+        thread,
+        kind: "fileChange",
+        changes: call.changes,
+        staged: name === "ast_edit" || undefined,
+      });
     } else if (child !== undefined) {
       call.kind = "subagent";
       call.item = child;
@@ -160,7 +167,9 @@ export class Calls {
       const { i: _intent, ...rest } = args;
       const sources = sourcesOf(name, args, scope, checked?.exists);
       scope.report({
-        ...item,
+        type: "item",
+        id,
+        thread,
         kind: "tool",
         ...names,
         title: intent,

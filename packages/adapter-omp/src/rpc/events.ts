@@ -82,7 +82,7 @@ export function decodeEvent(conversation: Conversation, thread: Thread, event: F
       turns?.settled(event.aborted === true);
       break;
     default:
-      maintenance(conversation, thread, event, turns);
+      if (!IGNORED.has(event.type)) maintenance(conversation, thread, event, turns);
   }
 }
 
@@ -169,7 +169,6 @@ function maintenance(conversation: Conversation, thread: Thread, event: Fields, 
       notice("error", `${wordOf(event.extensionPath)}: ${wordOf(event.error)}`, "extension_error");
       break;
     default:
-      if (IGNORED.has(event.type)) break;
       conversation.report({
         type: "diagnostic",
         code: "unknown_message",
