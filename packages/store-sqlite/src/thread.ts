@@ -13,6 +13,16 @@ const DICTIONARY = [
   ',"text":"","endedAt":},"seq":',
 ].join("");
 
+const EXIT_WAIT_MS = 10_000;
+/** The `flags` of the threads that run. */
+const running = new Set<Int32Array>();
+
+/** libsql aborts the process if its thread is ended in the middle of a call, as `process.exit()` would do. */
+function awaitJobsAtExit(): void {
+  for (const flags of running) Atomics.store(flags, 1, 1);
+  for (const flags of running) Atomics.wait(flags, 0, 1, EXIT_WAIT_MS);
+}
+
 /** A worker thread that runs jobs in order. It starts with the first, and keeps the process alive only while it has one. */
 export class Thread {
   readonly #waiting: { resolve(results: Result[]): void; reject(error: unknown): void }[] = [];
@@ -40,14 +50,16 @@ export class Thread {
   #start(): Worker {
     // An app's CommonJS bundle of this package's ESM build has no `import.meta.url`.
     const libsql = createRequire(import.meta.url ?? __filename).resolve("libsql");
+    const flags = new Int32Array(new SharedArrayBuffer(8));
     const worker = new Worker(`(${runJobs})(require)`, {
       eval: true,
-      workerData: { libsql, dictionary: DICTIONARY } satisfies WorkerData,
+      workerData: { libsql, dictionary: DICTIONARY, flags } satisfies WorkerData,
       // The app's loaders and preloaded modules are of no use there.
       execArgv: [],
       env: {},
       resourceLimits: { maxYoungGenerationSizeMb: 2 },
     });
+    if (running.add(flags).size === 1) process.on("exit", awaitJobsAtExit);
     worker.on("message", (answer: Answer) => {
       const caller = this.#waiting.shift();
       if (this.#waiting.length === 0 && !this.#failure) worker.unref();
@@ -59,6 +71,7 @@ export class Thread {
     });
     this.#exited = new Promise((resolve) => {
       worker.once("exit", () => {
+        if (running.delete(flags) && running.size === 0) process.off("exit", awaitJobsAtExit);
         this.#failure ??= new Error("its thread has ended");
         for (const { reject } of this.#waiting.splice(0)) reject(this.#failure);
         resolve();

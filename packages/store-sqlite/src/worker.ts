@@ -30,6 +30,8 @@ export type Answer = { results: Result[] } | { error: { message: string; code?: 
 export interface WorkerData {
   libsql: string;
   dictionary: string;
+  /** Shared with the main thread. The first is 1 while this one may be in libsql, and the second once it must not enter. */
+  flags: Int32Array;
 }
 
 /**
@@ -40,18 +42,23 @@ export function runJobs(load: NodeJS.Require): void {
   const threads: typeof import("node:worker_threads") = load("node:worker_threads");
   const zlib: typeof import("node:zlib") = load("node:zlib");
   const data: WorkerData = threads.workerData;
-  const Sqlite: typeof Database = load(data.libsql);
+  const { flags } = data;
+  let Sqlite: typeof Database | undefined;
   const dictionary = Buffer.from(data.dictionary);
   type Prepared = { statement: Database.Statement<unknown[]>; reads: boolean };
   const connections = new Map<number, { db: Database.Database; prepared: Map<string, Prepared> }>();
 
   threads.parentPort?.on("message", (job: Job | null) => {
-    if (job === null) {
-      for (const { db } of connections.values()) db.close();
-      return threads.parentPort?.close();
-    }
-    let connection = connections.get(job.connection);
+    let connection = job ? connections.get(job.connection) : undefined;
     try {
+      Atomics.store(flags, 0, 1);
+      if (Atomics.load(flags, 1) === 1) return;
+      if (job === null) {
+        threads.parentPort?.close();
+        for (const { db } of connections.values()) db.close();
+        return;
+      }
+      Sqlite ??= load(data.libsql) as typeof Database;
       connection ??= { db: new Sqlite(job.path), prepared: new Map() };
       connections.set(job.connection, connection);
       const { db, prepared } = connection;
@@ -92,6 +99,9 @@ export function runJobs(load: NodeJS.Require): void {
       // A full disk has rolled back already.
       if (connection?.db.inTransaction) connection.db.exec("ROLLBACK");
       threads.parentPort?.postMessage({ error: { message, code } } satisfies Answer);
+    } finally {
+      Atomics.store(flags, 0, 0);
+      Atomics.notify(flags, 0);
     }
   });
 }

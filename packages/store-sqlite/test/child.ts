@@ -5,6 +5,7 @@ import { appendFileSync, copyFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { openJournal } from "@turnwise/core/store";
 import { openSqliteStore } from "../src/index.ts";
+import { Thread } from "../src/thread.ts";
 import { said, write } from "./events.ts";
 
 const [job, place, argument] = process.argv.slice(2);
@@ -37,6 +38,14 @@ const jobs = {
     const journal = await openJournal(store, { id: "s", agent: "test" }, { committed: () => console.log("open") });
     journal.append({ ...said("")[0], seq: 1, at: 0 });
     await new Promise(() => setInterval(() => {}, 1000));
+  },
+
+  async exit() {
+    const thread = new Thread();
+    const run = (sql) => thread.run({ connection: 0, path: ":memory:", statements: [{ sql, values: [] }] });
+    await run("SELECT 1");
+    void run("WITH RECURSIVE n (i) AS (VALUES (1) UNION ALL SELECT i + 1 FROM n WHERE i < 3e6) SELECT count(*) FROM n");
+    setTimeout(() => process.exit(7), 50);
   },
 
   async disks() {

@@ -100,3 +100,8 @@ test.skipIf(!canMount)(
     });
   },
 );
+
+test("a process that exits in the middle of a statement keeps its exit code", () => {
+  const { status, stderr } = spawnSync(process.execPath, [...CHILD, "exit"], { ...IN_ROOT, encoding: "utf8" });
+  expect({ status, stderr }).toEqual({ status: 7, stderr: "" });
+});
