@@ -87,6 +87,8 @@ export async function openDriver(
       await upkeep.close();
       await db.checkpoint();
       await db.close();
+      // A reader may have kept the log from giving its room back before.
+      disk?.space.keepReserve();
     },
   };
 }
