@@ -55,11 +55,20 @@ function sumUp(results: ImportResult[], flags: ImportFlags): string {
   return `${count(results.length, "file")}: ${counts.join(", ")}${flags.dryRun ? ". Nothing was stored." : ""}\n`;
 }
 
+/**
+ * An import keeps little of what it reads, and V8 would let the garbage grow to several times that. Call it once the
+ * store is open, since the start of a worker thread undoes the second flag.
+ */
+function growHeapSlowly(): void {
+  setFlagsFromString("--heap-growing-percent=20 --semi-space-growth-factor=1");
+}
+
 async function store(into: Store, path: string, flags: ImportFlags, isFolder: boolean): Promise<number> {
   const { stderr } = process;
   const progress = (text: string): unknown =>
     stderr.isTTY && stderr.write(`\r\x1b[K${oneLine(text, (stderr.columns || 80) - 1)}`);
   const importers = await importersOf(flags);
+  growHeapSlowly();
   const results = await abortable((signal) =>
     importTranscript(into, importers, path, {
       signal,
@@ -91,11 +100,10 @@ async function tryFolder(path: string, flags: ImportFlags): Promise<number> {
 }
 
 export async function importPath(path: string, flags: ImportFlags): Promise<number> {
-  // An import keeps little of what it reads, and V8 would let the garbage grow to several times that.
-  setFlagsFromString("--heap-growing-percent=20 --semi-space-growth-factor=1");
   const isFolder = (await stat(path).catch(() => undefined))?.isDirectory() === true;
   if (!flags.dryRun) return withStore(flags, (into) => store(into, path, flags, isFolder));
   if (isFolder) return tryFolder(path, flags);
+  growHeapSlowly();
   printFinal(await readTranscript(await importersOf(flags), path, { onEvent: eventPrinter(flags) }), flags);
   return EXIT.success;
 }

@@ -18,6 +18,8 @@ const STAMP = /","seq":([1-9]\d{0,14}),"at":([1-9]\d{0,14})\}$/y;
 const TEXT_START = '"text":"';
 const LINES_PER_TURN = 512;
 const QUALITY = 5;
+/** A larger window makes packs no smaller, and each thread that has compressed one keeps its memory. */
+const WINDOW_BITS = 18;
 
 /** The events from `first` to `last`, compressed. */
 export interface Pack {
@@ -70,7 +72,11 @@ export async function packEvents(first: number, lines: string[]): Promise<Pack> 
     lastShape = shape;
   }
   const columns = [steps.join(), lengths.join(), texts.join(""), shapes.join("\n")].join("\n");
-  const params = { [constants.BROTLI_PARAM_QUALITY]: QUALITY, [constants.BROTLI_PARAM_SIZE_HINT]: columns.length };
+  const params = {
+    [constants.BROTLI_PARAM_LGWIN]: WINDOW_BITS,
+    [constants.BROTLI_PARAM_QUALITY]: QUALITY,
+    [constants.BROTLI_PARAM_SIZE_HINT]: columns.length,
+  };
   return { first, last: first + lines.length - 1, data: await promisify(brotliCompress)(columns, { params }) };
 }
 
