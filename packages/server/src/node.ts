@@ -5,6 +5,7 @@ import { getRequestListener } from "@hono/node-server";
 import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
 import { TurnwiseError } from "@turnwise/core";
 import type { Fallback, Server } from "./server.ts";
+import { type Channel, readDirectly, type Sink } from "./streams/connection.ts";
 
 /** A stream writes a heartbeat four times in this span, so a socket that is still for all of it has no reader. */
 const STALLED_STREAM_MS = 60_000;
@@ -43,7 +44,7 @@ export function toNodeHandler(
       const response = await handle(request);
       if (!response.body || response.headers.get("content-type") !== "text/event-stream") return response;
       outgoing.writeHead(response.status, Object.fromEntries(response.headers));
-      void sendStream(response.body, outgoing as ServerResponse);
+      sendStream(response.body, outgoing as ServerResponse);
       return RESPONSE_ALREADY_SENT;
     },
     { overrideGlobalObjects: false },
@@ -51,19 +52,31 @@ export function toNodeHandler(
 }
 
 /** Hono's Node adapter chains a promise to each chunk, and keeps them all for as long as the reader keeps up. */
-async function sendStream(body: ReadableStream<Uint8Array>, outgoing: ServerResponse): Promise<void> {
-  const reader = body.getReader();
-  const cancel = (): void => void reader.cancel().catch(() => {});
-  if (outgoing.destroyed) return cancel();
-  outgoing.once("close", cancel).setTimeout(STALLED_STREAM_MS, () => outgoing.destroy());
-  try {
-    for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
-      if (!outgoing.write(chunk.value)) await once(outgoing, "drain");
+function sendStream(body: ReadableStream<Uint8Array>, outgoing: ServerResponse): void {
+  const sink: Sink = {
+    enqueue: (frames) => void (outgoing.write(frames) ? queueMicrotask(pull) : outgoing.once("drain", pull)),
+    close: () => void outgoing.end(),
+  };
+  const source = readDirectly(body, sink) ?? readAsStream(body, sink, () => outgoing.destroy());
+  function pull(): void {
+    try {
+      source.pull();
+    } catch {
+      outgoing.destroy();
     }
-    outgoing.end();
-  } catch {
-    outgoing.destroy();
   }
+  if (outgoing.destroyed) source.stop();
+  else {
+    outgoing.once("close", source.stop).setTimeout(STALLED_STREAM_MS, () => outgoing.destroy());
+    pull();
+  }
+}
+
+function readAsStream(body: ReadableStream<Uint8Array>, sink: Sink, onError: () => void): Channel {
+  const reader = body.getReader();
+  const pass = ({ done, value }: ReadableStreamReadResult<Uint8Array>): void =>
+    done ? sink.close() : sink.enqueue(value);
+  return { pull: () => void reader.read().then(pass).catch(onError), stop: () => void reader.cancel().catch(() => {}) };
 }
 
 /** Serves over HTTP, on loopback unless told otherwise. */

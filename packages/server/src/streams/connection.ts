@@ -27,6 +27,19 @@ export interface Outlet {
   end(error?: Failure): void;
 }
 
+/** Takes a connection's bytes: one `enqueue` for each `pull`, and at the end whatever is left. */
+export type Sink = Pick<ReadableStreamDefaultController<Uint8Array>, "close"> & { enqueue(frames: Uint8Array): void };
+
+const byBody = new WeakMap<ReadableStream, Connection>();
+
+/**
+ * Has a body that nobody has read go to `sink` instead, if it is an open connection's. A stream's pending read outlives
+ * young collections, and those of a thousand readers bring on a full one every few seconds.
+ */
+export function readDirectly(body: ReadableStream, sink: Sink): Channel | undefined {
+  return byBody.get(body)?.redirect(sink);
+}
+
 export function namedFrame(event: string, data: unknown): Uint8Array {
   return Buffer.from(`event: ${event}\ndata: ${JSON.stringify(data)}\n\n`);
 }
@@ -34,7 +47,7 @@ export function namedFrame(event: string, data: unknown): Uint8Array {
 /** One response. It asks a channel for more only once the reader has taken the last, so it holds one piece of each. */
 class Connection {
   readonly body: ReadableStream<Uint8Array>;
-  #controller!: ReadableStreamDefaultController<Uint8Array>;
+  #sink!: Sink;
   readonly #channels = new Set<Channel>();
   /** Some servers and proxies hold the headers back until the first byte. */
   #due: Uint8Array[] = [HEARTBEAT];
@@ -48,13 +61,20 @@ class Connection {
     this.body = new ReadableStream<Uint8Array>(
       {
         start: (controller) => {
-          this.#controller = controller;
+          this.#sink = controller;
         },
         pull: () => this.#pull(),
         cancel: () => this.#release(),
       },
       { highWaterMark: 0 },
     );
+    byBody.set(this.body, this);
+  }
+
+  redirect(sink: Sink): Channel | undefined {
+    if (this.#ended) return undefined;
+    this.#sink = sink;
+    return { pull: () => this.#pull(), stop: () => this.#release() };
   }
 
   /** Adds a channel. Each of its pieces is sent after `prefix`, and `onEnd` is called if it ends by itself. */
@@ -89,11 +109,12 @@ class Connection {
     if (this.#ended) return;
     const last = this.#due.splice(0);
     this.#release();
-    for (const frames of last) this.#controller.enqueue(frames);
-    this.#controller.close();
+    for (const frames of last) this.#sink.enqueue(frames);
+    this.#sink.close();
   }
 
   #pull(): void {
+    if (this.#ended) return;
     this.#waiting = false;
     // Only once all that is due has gone, so that nothing is read ahead of the reader.
     if (this.#due.length === 0) for (const channel of this.#served.splice(0)) channel.pull();
@@ -105,7 +126,7 @@ class Connection {
     const due = this.#due;
     this.#due = [];
     this.#waiting = false;
-    this.#controller.enqueue(due.length === 1 ? (due[0] as Uint8Array) : Buffer.concat(due));
+    this.#sink.enqueue(due.length === 1 ? (due[0] as Uint8Array) : Buffer.concat(due));
   }
 
   #release(): void {
