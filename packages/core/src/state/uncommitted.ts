@@ -20,7 +20,8 @@ const NO_TURN = { touch() {} };
  * uncommitted events, and reads the rest from the committed state, so a stored session holds its text once.
  */
 export class Uncommitted implements EventSink {
-  readonly #items = new Map<string, Pending>();
+  /** Dropped when it is empty, since deleting from a long-lived map leaves garbage for a full collection. */
+  #items: Map<string, Pending> | undefined;
 
   constructor(
     private readonly state: SessionState,
@@ -29,6 +30,7 @@ export class Uncommitted implements EventSink {
 
   apply(event: SessionEvent): void {
     if ("itemId" in event) {
+      this.#items ??= new Map();
       const pending = this.#items.get(event.itemId) ?? { events: [], lastSeq: 0 };
       if (pending.lastSeq === 0) this.#items.set(event.itemId, pending);
       pending.events.push(event);
@@ -38,7 +40,7 @@ export class Uncommitted implements EventSink {
   }
 
   item(id: string): Item | undefined {
-    const pending = this.#items.get(id);
+    const pending = this.#items?.get(id);
     if (!pending) return this.state.item(id);
     if (!pending.node) {
       const committed = this.state.item(id);
@@ -56,10 +58,13 @@ export class Uncommitted implements EventSink {
   /** Drops what the committed state now has. */
   trim(): void {
     const { seq } = this.state;
-    for (const [id, pending] of this.#items) {
-      if (pending.lastSeq <= seq) this.#items.delete(id);
+    const items = this.#items;
+    if (!items) return;
+    for (const [id, pending] of items) {
+      if (pending.lastSeq <= seq) items.delete(id);
       else if (pending.node) this.item(id);
       else pending.events = pending.events.filter((event) => event.seq > seq);
     }
+    if (items.size === 0) this.#items = undefined;
   }
 }

@@ -97,13 +97,12 @@ export class PartCache {
       return row;
     });
     const drop = [...this.#dropped];
-    this.#dirty.clear();
-    this.#dropped.clear();
     for (const entry of this.#evictable) {
       if (isLive(entry.part) || this.#lagging.has(entry)) continue;
       this.#entries.delete(entry.key);
     }
-    this.#evictable.clear();
+    // Clearing even an empty set allocates among the old objects, which only a full collection frees.
+    for (const set of [this.#dirty, this.#dropped, this.#evictable]) if (set.size > 0) set.clear();
     this.#lastItem = undefined;
     if (this.upToDate) this.#lagBytes = 0;
     return { put, drop };
