@@ -13,6 +13,7 @@ acpScenarios(setup, [...BASICS, "close", "fork", "listSessions", "mcpServers", "
     hiddenSubagents: "OMP's ACP mode shows only a subagent's progress and report",
     skip: {
       mode: "OMP's only other mode takes no plain reply, so it has a test of its own",
+      "subagent-tools": "OMP's ACP mode gives a subagent none of the session's MCP servers",
       "background-subagent": "OMP's ACP mode sends nothing once the prompt has returned",
     },
   },

@@ -125,6 +125,30 @@ describe("Copilot", () => {
     expect(as("Other", [prompt(1), say("Error: 429"), done(1)]).turns).toMatchObject([{ status: "completed" }]);
   });
 
+  test.each(["move", "edit", "execute", "read"])("an MCP server's call that it labels %s is a tool's", (kind) => {
+    const opened = host({ id: "m", method: "session/new", params: { mcpServers: [{ name: "app" }] } });
+    const itemsFor = (fields) => as("Copilot", [opened, prompt(1), call({ title: "app-card", ...fields })]).items;
+    expect(itemsFor({ kind, rawInput: { id: 1 } })).toMatchObject([{ kind: "tool", name: "card", server: "app" }]);
+    const own = { kind: "execute", rawInput: { command: "make", description: "app-card" } };
+    expect(itemsFor(own)).toMatchObject([{ kind: "command", command: "make" }]);
+  });
+
+  test.each([
+    ["idle", { status: "completed", summary: "Seven" }],
+    ["running", { status: "running" }],
+  ])("a background subagent that it reads as %s", (state, expected) => {
+    const rawInput = { prompt: "Count", agent_type: "general-purpose", mode: "background" };
+    const result = (toolCallId, content) => patch({ toolCallId, status: "completed", rawOutput: { content } });
+    const { items } = as("Copilot", [
+      prompt(1),
+      call({ kind: "other", rawInput }),
+      result("c", "Agent started in background with agent_id: a-1. More words."),
+      call({ toolCallId: "r", title: "read_agent", kind: "read", rawInput: { agent_id: "a-1" } }),
+      result("r", `Agent is so. agent_id: a-1, status: ${state}, description: Survey\n\n[Turn 0]\nSeven`),
+    ]);
+    expect(items[0]).toMatchObject({ kind: "subagent", background: true, ...expected });
+  });
+
   test("an edit has the whole file's diff", () => {
     const content = [{ type: "diff", path: "/p/a", oldText: "two", newText: "2" }];
     const diff = "diff --git a/p/a b/p/a\n--- a/p/a\n+++ b/p/a\n@@ -1,2 +1,2 @@\n one\n-two\n+2\n";

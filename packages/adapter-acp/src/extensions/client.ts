@@ -29,6 +29,10 @@ export class ExtensionClient implements AcpClient {
     return this.#conversation.turns.cancelled;
   }
 
+  get mcpServers(): readonly string[] {
+    return this.#link.servers;
+  }
+
   update(update: Fields, sessionId?: unknown): void {
     this.#conversation.update(this.#conversation.threadOf(sessionId), update);
   }

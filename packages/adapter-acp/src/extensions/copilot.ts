@@ -5,6 +5,8 @@ import type { AcpCall, AcpClient, AcpExtension } from "./extension.ts";
 import { agentName, chunkText, ofOnlyChild } from "./helpers.ts";
 
 const NOTICE = /^(Info|Warning|Error): (?=\S)/;
+const LAUNCHED = /^Agent started in background with agent_id: ([\w-]+)/;
+const ENDED = /^[^\n]*?, status: (idle|completed|failed|cancelled),[^\n]*(?:\n\n(?:\[Turn \d+\]\n)?(.+))?/s;
 
 /** The result for the model ends in a footer, and an edit's `diff` block has only the text that was replaced. */
 function withExactResult(call: AcpCall): AcpCall {
@@ -28,6 +30,12 @@ function withExactResult(call: AcpCall): AcpCall {
   return { ...call, content: [{ type: "diff", changes: [{ operation: "modify", path }], patch: { text: patch } }] };
 }
 
+/** Copilot guesses a call's kind from the tool's name, so an MCP server's `move_task` or `run_query` seems its own. */
+function isMcpCall({ title, rawInput }: AcpCall, servers: readonly string[]): boolean {
+  if (!title || /\s/.test(title) || Object.values(fieldsOf(rawInput)).includes(title)) return false;
+  return servers.some((server) => title.startsWith(`${server}-`));
+}
+
 /** A child's calls carry an id that its launch lacks, so children are matched with launches in order. */
 function parentFinder(client: AcpClient): (agentId: string) => string | undefined {
   const parents = new Map<string, string | undefined>();
@@ -40,15 +48,35 @@ function parentFinder(client: AcpClient): (agentId: string) => string | undefine
   };
 }
 
+/** A background subagent's end comes only in the result of a `read_agent`, which Copilot calls by itself. */
+function backgroundEnds(client: AcpClient): (call: AcpCall) => void {
+  const launches = new Map<unknown, string>();
+  const reads = new Map<string, unknown>();
+  return ({ toolCallId, title, rawInput, rawOutput }) => {
+    if (title === "read_agent") reads.set(toolCallId, fieldsOf(rawInput).agent_id);
+    const text = stringOf(fieldsOf(rawOutput).content);
+    if (text === undefined) return;
+    const launched = LAUNCHED.exec(text)?.[1];
+    if (launched && !launches.has(launched)) launches.set(launched, toolCallId);
+    const launch = launches.get(reads.get(toolCallId));
+    const [, status, report] = (reads.delete(toolCallId) && ENDED.exec(text)) || [];
+    const child = status ? client.subagents().find((each) => each.toolCallId === launch) : undefined;
+    child?.end(status === "idle" ? "completed" : status, report);
+  };
+}
+
 export const copilot: AcpExtension = (client) => {
   const parentOf = parentFinder(client);
+  const noteEnd = backgroundEnds(client);
   let present = false;
   let midMessage = false;
   let error: string | undefined;
   let spent: Fields = {};
 
   return {
-    call(call) {
+    call(given) {
+      const call = present && isMcpCall(given, client.mcpServers) ? { ...given, kind: "other" } : given;
+      if (present) noteEnd(call);
       midMessage = false;
       error = undefined;
       const agentId = call._meta && stringOf(fieldsOf(fieldsOf(call._meta)["github.com/copilot"]).agentId);

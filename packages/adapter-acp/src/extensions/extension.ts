@@ -66,6 +66,8 @@ export interface AcpClient {
   readonly running: boolean;
   /** The app has interrupted the running turn. */
   readonly cancelled: boolean;
+  /** The names of the MCP servers that the session gave the agent. */
+  readonly mcpServers: readonly string[];
   /** Reads a standard `session/update` as if the agent had sent it. No extension sees it. */
   update(update: Fields, sessionId?: unknown): void;
   /** Counts one model call, given as the protocol's `Usage`. */

@@ -48,6 +48,7 @@ export async function tools(stage: Stage): Promise<void> {
     { ...named, status: "failed" },
     { ...named, status: "failed" },
   ]);
+  expect(itemsOf(session.state.thread(), "fileChange"), "a call is not shown as a move of a file too").toEqual([]);
   expect(runs).toMatchObject([{ column: "review", sessionId: session.id, itemId: items[0]?.id }, { column: "broken" }]);
   for (const words of ["in REVIEW", "there is no such column", "The board is on fire"]) {
     const heard = stage.model.requests.some((request) => mentions(request, words));
