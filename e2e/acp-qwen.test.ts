@@ -7,6 +7,7 @@ acpScenarios(setup, ["subagents", "questions"], {
   limits: {
     skip: {
       model: "Qwen Code has only the model that its environment names",
+      images: "Qwen Code gives a placeholder for an image to a model that it doesn't know",
       "background-subagent": "Qwen Code shows nothing of a background subagent but its end",
     },
   },

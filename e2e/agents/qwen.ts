@@ -25,6 +25,7 @@ export const setup: AgentSetup = {
     await sandbox.write("~/.qwen/settings.json", JSON.stringify({ ...SETTINGS, ...added }));
     return {};
   },
+  side: ({ messages }) => (messages.at(-1)?.text.startsWith("[SUGGESTION MODE") ? "Go on" : undefined),
   logOut: () => ({ env: { OPENAI_API_KEY: undefined } }),
   tools: {
     // It keeps a server's tools out of the model's list, behind this one.

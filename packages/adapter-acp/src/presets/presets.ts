@@ -110,7 +110,11 @@ export const presets: Readonly<Record<PresetName, Readonly<Preset>>> = {
     command: "qwen",
     args: ["--acp"],
     install: "npm install -g @qwen-code/qwen-code",
-    prepare: async ({ options }) => ({ args: options.settings === "none" ? ["--safe-mode"] : [] }),
+    prepare: async ({ options }) => ({
+      args: options.settings === "none" ? ["--safe-mode"] : [],
+      // It would otherwise connect to them in the background, and a first prompt could find their tools missing.
+      env: options.mcpServers ? { QWEN_CODE_LEGACY_MCP_BLOCKING: "1" } : undefined,
+    }),
     supports: ["settings"],
     checksLogin: true,
   },
