@@ -18,7 +18,7 @@ const STAMP = /","seq":([1-9]\d{0,14}),"at":([1-9]\d{0,14})\}$/y;
 const TEXT_START = '"text":"';
 const LINES_PER_TURN = 512;
 const QUALITY = 5;
-/** A larger window makes packs no smaller, and each thread that has compressed one keeps its memory. */
+/** A larger window makes packs hardly smaller, and each thread that has compressed one keeps its memory. */
 const WINDOW_BITS = 18;
 
 /** The events from `first` to `last`, compressed. */

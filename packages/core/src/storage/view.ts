@@ -4,6 +4,7 @@ import type { PartQuery, SessionReader, StoreDriver } from "./driver.ts";
 import { type Head, isSessionId, notFound, parseHead } from "./head.ts";
 import { decodePart, END, type Placed, type Revision, revise } from "./parts.ts";
 
+/** Few, since a driver may read on the thread that commits, which waits meanwhile. */
 const SCAN_ROWS = 128;
 
 /** One stored session at one moment. The parts that it gives include every event, also those the table lags behind. */

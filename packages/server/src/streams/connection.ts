@@ -33,8 +33,8 @@ export type Sink = Pick<ReadableStreamDefaultController<Uint8Array>, "close"> & 
 const byBody = new WeakMap<ReadableStream, Connection>();
 
 /**
- * Has a body that nobody has read go to `sink` instead, if it is an open connection's. A stream's pending read outlives
- * young collections, and those of a thousand readers bring on a full one every few seconds.
+ * Has a body that nobody has read go to `sink` instead, if it is an open connection's. That saves the stream's promises
+ * for each delivery, which with a thousand readers show in the event loop's delay.
  */
 export function readDirectly(body: ReadableStream, sink: Sink): Channel | undefined {
   return byBody.get(body)?.redirect(sink);
