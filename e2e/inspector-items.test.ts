@@ -49,6 +49,10 @@ test("two questions on a phone are both seen, Enter answers, and the transcript 
   await page.getByText("needs an answer").waitFor();
   expect(await secret.getAttribute("type")).toBe("password");
   await page.keyboard.type("hunter2");
+  expect(await page.evaluate(() => JSON.stringify([sessionStorage, localStorage]))).not.toContain("hunter2");
+  await page.reload();
+  expect([await page.getByRole("radio", { name: "Green" }).isChecked(), await secret.inputValue()]).toEqual([true, ""]);
+  await secret.fill("hunter2");
   await page.keyboard.press("Enter");
   await eventually(() => commands.at(-1)).toMatchObject({ answers: { colour: ["Green"], word: ["hunter2"] } });
   say({ type: "request.end", id: "r", outcome: "answered" }, { type: "item.end", id: "ask", status });

@@ -8,7 +8,8 @@ import { Markdown } from "../text/markdown.tsx";
 import { unmasked } from "../ui/format.ts";
 import { Failed, useAction } from "../ui/use-action.tsx";
 import { useCan, useViewedSession } from "./context.ts";
-import { NO_REPLY, QuestionFields, type Reply, valuesOf } from "./question.tsx";
+import { NO_REPLY, QuestionFields, valuesOf } from "./question.tsx";
+import { useTypedAnswer } from "./use-typed-answer.ts";
 
 const SHOWN = 3;
 
@@ -65,8 +66,7 @@ function RequestCard({ request }: { request: Request }): ReactNode {
   const hearsReason = useCan()("denyMessage");
   const action = useAction();
   const form = useRef<HTMLFormElement>(null);
-  const [replies, setReplies] = useState(new Map<string, Reply>());
-  const [reason, setReason] = useState("");
+  const { replies, reason, change, forget } = useTypedAnswer(session.id, request);
   const [tried, setTried] = useState(false);
   const { questions = [], options } = request;
   const open = questions.filter(({ id, optional }) => !optional && valuesOf(replies.get(id)).length === 0);
@@ -89,6 +89,7 @@ function RequestCard({ request }: { request: Request }): ReactNode {
     if (kind.startsWith("deny") && reason.trim()) answer.message = reason.trim();
     action.run(async () => {
       await session.answer(request.id, answer);
+      forget();
       focusPrompt();
     });
   };
@@ -118,7 +119,7 @@ function RequestCard({ request }: { request: Request }): ReactNode {
               question={question}
               reply={replies.get(question.id) ?? NO_REPLY}
               missed={tried && open.includes(question)}
-              onChange={(reply) => setReplies(new Map(replies).set(question.id, reply))}
+              onChange={(reply) => change({ replies: new Map(replies).set(question.id, reply) })}
             />
           ))}
         </div>
@@ -139,7 +140,7 @@ function RequestCard({ request }: { request: Request }): ReactNode {
                 aria-label="Reason, if you deny"
                 placeholder={hearsReason ? "Reason, if you deny" : "Reason (the agent won't hear it)"}
                 value={reason}
-                onChange={({ target }) => setReason(target.value)}
+                onChange={({ target }) => change({ reason: target.value })}
               />
             )}
           </fieldset>
