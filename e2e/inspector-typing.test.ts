@@ -7,15 +7,6 @@ import { eventually, useChromium } from "./inspector/tabs.ts";
 
 const { serve, open } = useChromium();
 
-async function attachImage({ page, button }) {
-  const buffer = await page.screenshot({ clip: { x: 0, y: 0, width: 20, height: 20 } });
-  await page
-    .getByRole("main")
-    .locator("input[type=file]")
-    .setInputFiles({ name: "a.png", mimeType: "image/png", buffer });
-  await button("Remove image 1").waitFor();
-}
-
 test("a queued prompt is kept as unsent when the session closes, and when the server stops", async () => {
   const server = await serve();
   const { page, send, act, button, queued, unsent, turns, prompts } = await open(await server.begin("wait"));
@@ -54,28 +45,16 @@ test("a prompt sent while the server is down is kept as unsent, across a reload 
   await eventually(() => unsent.count()).toBe(0);
 });
 
-test("a reload keeps the form's text and image, a slow start's first prompt, and a draft's image", async () => {
-  const start = gate();
-  const server = await serve({ agents: { fake: { adapter: slowAgent(start) } } });
-  const tab = await open(server.url);
-  const { page, field, button, transcript } = tab;
-  await field.fill("my first prompt");
-  await attachImage(tab);
+test("a reason that is half typed is still there after a reload, and reaches the agent", async () => {
+  const server = await serve();
+  const { page, transcript } = await open(await server.begin("run make"));
+  const reason = page.getByLabel("Reason, if you deny");
+  await reason.fill("not on a Friday");
   await page.reload();
-  await button("Remove image 1").waitFor();
-  await button("Start").dblclick();
-  await start.reached;
-  await page.reload();
-  await page.getByRole("main").getByText("my first prompt").waitFor();
-  start.open();
-  await transcript.getByText("Heard my first prompt with an image").waitFor();
-  expect((await server.client.list()).sessions).toMatchObject([{ turns: 1 }]);
-
-  await attachImage(tab);
-  await field.fill("a draft");
-  await page.reload();
-  await field.press("Enter");
-  await transcript.getByText("Heard a draft with an image").waitFor();
+  expect(await reason.inputValue()).toBe("not on a Friday");
+  await reason.press("Enter");
+  await transcript.getByText("not on a Friday").first().waitFor();
+  await eventually(() => page.evaluate(() => JSON.stringify(sessionStorage))).not.toContain("Friday");
 });
 
 test("a slow start doesn't take the reader from another session, and one that fails returns to the form", async () => {

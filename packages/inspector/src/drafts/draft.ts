@@ -1,10 +1,9 @@
-import type { ImagePart, PromptPart } from "@turnwise/core";
-import { Saved, useSaved } from "./saved.ts";
+import type { PromptPart } from "@turnwise/core";
+import { Saved, useSaved, type WithImages } from "./saved.ts";
 
 /** A prompt as it is being written. */
-export interface Draft {
+export interface Draft extends WithImages {
   text: string;
-  images: ImagePart[];
 }
 
 export type ChangeDraft = (change: (draft: Draft) => Draft) => void;
@@ -36,19 +35,15 @@ export function joined(first: Draft, second: Draft): Draft {
   return {
     text: [first.text, second.text].filter(Boolean).join("\n\n"),
     images: [...first.images, ...second.images],
+    lostImages: (first.lostImages ?? 0) + (second.lostImages ?? 0),
   };
 }
 
 export function changeDraft(sessionId: string, change: (draft: Draft) => Draft): void {
   const next = change(drafts.get(sessionId) ?? EMPTY);
-  drafts.set(sessionId, next.text === "" && next.images.length === 0 ? undefined : next);
+  drafts.set(sessionId, next.text === "" && next.images.length === 0 && !next.lostImages ? undefined : next);
 }
 
 export function useDraft(sessionId: string): [Draft, ChangeDraft] {
   return [useSaved(drafts, sessionId) ?? EMPTY, (change) => changeDraft(sessionId, change)];
-}
-
-/** `crypto.randomUUID` is missing from a page that is served over plain HTTP. */
-export function newId(): string {
-  return crypto.getRandomValues(new BigUint64Array(2)).join("-");
 }

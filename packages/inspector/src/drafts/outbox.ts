@@ -2,7 +2,8 @@
 import type { RemoteSession } from "@turnwise/client";
 import type { SessionState } from "@turnwise/core";
 import { codeOf, messageOf } from "../ui/errors.ts";
-import { type Draft, newId, partsOf } from "./draft.ts";
+import { type Draft, partsOf } from "./draft.ts";
+import { newId } from "./id.ts";
 import { Saved } from "./saved.ts";
 
 export interface Outgoing extends Draft {

@@ -1,9 +1,9 @@
 import type { ImagePart } from "@turnwise/core";
 import { type ComponentProps, type KeyboardEvent, type ReactNode, useRef } from "react";
 import { useServer } from "../shell/server.ts";
-import { sourceOf } from "../text/images.tsx";
 import { Icon } from "../ui/icon.tsx";
 import { Failed, useAction } from "../ui/use-action.tsx";
+import { AttachedImage, LostImages } from "./attached.tsx";
 import type { ChangeDraft, Draft } from "./draft.ts";
 
 const TYPES = ["image/png", "image/jpeg", "image/gif", "image/webp"];
@@ -85,19 +85,17 @@ export function PromptField({ draft, change, canAttach, onSend, above, children,
   return (
     <div className="composer">
       {above}
-      {(draft.images.length > 0 || adding.error) && (
+      {(draft.images.length + (draft.lostImages ?? 0) > 0 || adding.error) && (
         <div className="attached">
           {draft.images.map((image, index) => (
-            <button
+            <AttachedImage
               key={index}
-              type="button"
-              aria-label={`Remove image ${index + 1}`}
-              onClick={() => change((held) => ({ ...held, images: held.images.toSpliced(index, 1) }))}
-            >
-              <img src={sourceOf(image)} alt="" />
-              <Icon name="close" />
-            </button>
+              image={image}
+              number={index + 1}
+              onRemove={() => change((held) => ({ ...held, images: held.images.toSpliced(index, 1) }))}
+            />
           ))}
+          <LostImages draft={draft} onDismiss={() => change((held) => ({ ...held, lostImages: 0 }))} />
           <Failed action={adding} />
         </div>
       )}

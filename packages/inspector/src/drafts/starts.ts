@@ -2,7 +2,8 @@
 import type { Client, CreateOptions } from "@turnwise/client";
 import { currentRoute, redirect } from "../shell/route.ts";
 import { messageOf } from "../ui/errors.ts";
-import { type Draft, EMPTY, isEmpty, joined, newId, partsOf } from "./draft.ts";
+import { type Draft, EMPTY, isEmpty, joined, partsOf } from "./draft.ts";
+import { newId } from "./id.ts";
 import { Saved } from "./saved.ts";
 
 /** An older start is not taken up by a page that loads: its author may no longer want an agent to run. */
@@ -56,11 +57,11 @@ export function begin(client: Client, { text, images }: Draft, choices: Choices)
   return key;
 }
 
-/** Takes up the starts that a reload cut short. */
+/** Takes up the starts that a reload cut short, unless it cost them an image. */
 export function resumeStarts(client: Client): void {
   for (const [key, start] of starts.all()) {
     if (start.problem !== undefined) continue;
-    if (Date.now() - start.at < RESUME_WITHIN_MS) void run(client, key, start);
+    if (Date.now() - start.at < RESUME_WITHIN_MS && !start.lostImages) void run(client, key, start);
     else starts.set(key, { ...start, problem: "The page was closed while this started. It may be in the list." });
   }
 }

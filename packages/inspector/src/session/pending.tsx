@@ -1,17 +1,19 @@
 /** The prompts that no turn has taken: queued, on their way to the server, or unsent. */
 import { useConnection, useSession, useUnsent } from "@turnwise/react";
 import { type ReactNode, useEffect } from "react";
+import { LostImages } from "../drafts/attached.tsx";
 import { changeDraft, type Draft, draftOf, drafts, EMPTY, joined } from "../drafts/draft.ts";
 import { hasPrompt, isSending, type Outgoing, outbox, send } from "../drafts/outbox.ts";
 import { focusPrompt } from "../drafts/prompt-field.tsx";
 import { useAllSaved } from "../drafts/saved.ts";
+import { storeImage } from "../drafts/stored-images.ts";
 import { Images } from "../text/images.tsx";
 import { codeOf, readable } from "../ui/errors.ts";
 import { excerpt } from "../ui/format.ts";
 import { Failed, useAction } from "../ui/use-action.tsx";
 import { ensureRunning, useStanding, useViewedSession } from "./context.ts";
 
-/** Takes a prompt back from the server. Its text is in the field first, so that a reload meanwhile loses nothing. */
+/** Takes a prompt back from the server. It is in the field and stored first, so that a reload meanwhile loses nothing. */
 function useWithdraw(): (id: string, draft: Draft) => Promise<void> {
   const session = useViewedSession();
   return async (id, draft) => {
@@ -19,6 +21,7 @@ function useWithdraw(): (id: string, draft: Draft) => Promise<void> {
     const after = joined(draft, before);
     changeDraft(session.id, () => after);
     focusPrompt();
+    await Promise.all(draft.images.map(storeImage));
     await session.withdraw(id).catch((error: unknown) => {
       changeDraft(session.id, (held) => (held === after ? before : held));
       const late = ["conflict", "not_found"].includes(codeOf(error));
@@ -81,6 +84,7 @@ export function Kept({ draft, tag, reason, children }: KeptProps): ReactNode {
       <div className="kept-body">
         <p className="plain">{draft.text}</p>
         <Images images={draft.images} label="Attached to the prompt" />
+        <LostImages draft={draft} />
       </div>
       {children}
     </li>
