@@ -1,15 +1,8 @@
 import type { Failure } from "@turnwise/core";
-import { fieldsOf, integerOf, listOf, numberOf, parseJson, stringOf } from "@turnwise/core/adapter";
+import { fieldsOf, integerOf, numberOf, stringOf } from "@turnwise/core/adapter";
 import { providerFailure } from "@turnwise/core/kit";
 import { ACP_ERROR } from "./link.ts";
-
-/** Gemini CLI passes on the provider's JSON, which can have another such JSON as its message. */
-function wordsOf(text: string): string {
-  const value = /^[[{]/.test(text) ? parseJson(text) : undefined;
-  const body = fieldsOf(listOf(value)[0] ?? value);
-  const message = stringOf(fieldsOf(body.error).message ?? body.message);
-  return message ? wordsOf(message) : text;
-}
+import { wordsOf } from "./provider-words.ts";
 
 /** A JSON-RPC error as a failure. Some agents put the model's HTTP status in `code`, and the cause in `data`. */
 export function failureOfRpc(error: unknown): Failure {

@@ -184,6 +184,16 @@ describe("Gemini", () => {
     expect(items).toMatchObject([{ text: "Hal", superseded: true }, { kind: "notice" }, { text: "Whole" }]);
   });
 
+  test.each([
+    ['{"error":{"message":"Overloaded.","code":503}}', "Overloaded"],
+    ["fetch failed", "fetch failed"],
+    ['{"cut off', '{"cut off'],
+  ])("a retry after %s gives the provider's words", (cause, words) => {
+    const content = text(`[Retry 1/10] ${cause}. Retrying in 5s...`);
+    const { items } = as("gemini-cli", [prompt(1), update("agent_thought_chunk", { content })]);
+    expect(items).toMatchObject([{ kind: "notice", text: `[Retry 1/10] ${words}. Retrying in 5s...` }]);
+  });
+
   test("tokens count as they are spent, and by model at the end", () => {
     const running = [prompt(1), say("A"), update("usage_update", { used: 110, size: 1000 })];
     expect(as("gemini-cli", running).turns[0].usage).toEqual({ inputTokens: 110, outputTokens: 0 });

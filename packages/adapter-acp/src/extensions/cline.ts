@@ -71,7 +71,8 @@ export const cline: AcpExtension = (client) => {
       initialize(result) {
         present = agentName(result) === "cline";
         if (!present) return undefined;
-        client.declare({ usage: false, questions: false });
+        // It offers to take images, and keeps only the text of a prompt.
+        client.declare({ usage: false, questions: false, images: false });
         return withoutStdioServers(result);
       },
     },

@@ -1,5 +1,6 @@
 /** Gemini CLI. */
 import { fieldsOf, listOf, stringOf } from "@turnwise/core/adapter";
+import { wordsOf } from "../provider-words.ts";
 import type { Fields } from "../values.ts";
 import type { AcpCall, AcpExtension } from "./extension.ts";
 import { agentName, chunkText } from "./helpers.ts";
@@ -12,10 +13,16 @@ const NO_SUBJECT = "****\n";
 const NOT_A_PROMPT = /^(?:<session_context>\n.*<\/session_context>|(?:\[Function Response: [\w.-]+\]\s*)+)$/s;
 /** Its own words about a failed model call come as a thought. */
 const RETRY = /^(?:_\[(Stream interrupted\..*)\]_$|\[Retry \d+\/\d+\] )/;
+const RETRY_CAUSE = /^(\[Retry \d+\/\d+\] )(.*)(\. Retrying in \d+s\.\.\.)$/s;
 const FETCH = /^(?:Fetching content from: (.*)|Processing URLs and instructions from prompt: "(.*)(?<!\.\.\.)")$/s;
 
 function withText(update: Fields, text: string): Fields {
   return { ...update, content: { type: "text", text } };
+}
+
+function withPlainCause(notice: string): string {
+  const [, attempt, cause, delay] = RETRY_CAUSE.exec(notice) ?? [];
+  return cause === undefined ? notice : `${attempt}${wordsOf(cause).replace(/\.$/, "")}${delay}`;
 }
 
 /** No call has a name or an input, so the title must do. */
@@ -76,7 +83,7 @@ export const gemini: AcpExtension = (client) => {
         const text = chunkText(update);
         if (present && fieldsOf(update._meta).retry === true) client.supersedeMessage();
         const retry = present ? RETRY.exec(text) : null;
-        if (retry) return { sessionUpdate: "notice", severity: "warning", title: retry[1] ?? text };
+        if (retry) return { sessionUpdate: "notice", severity: "warning", title: retry[1] ?? withPlainCause(text) };
         const untitled = update.messageId === undefined && text.startsWith(NO_SUBJECT);
         return untitled ? withText(update, text.slice(NO_SUBJECT.length)) : undefined;
       },
