@@ -36,38 +36,46 @@ function isMcpCall({ title, rawInput }: AcpCall, servers: readonly string[]): bo
   return servers.some((server) => title.startsWith(`${server}-`));
 }
 
-/** A child's calls carry an id that its launch lacks, so children are matched with launches in order. */
-function parentFinder(client: AcpClient): (agentId: string) => string | undefined {
-  const parents = new Map<string, string | undefined>();
-  return (agentId) => {
-    if (!parents.has(agentId)) {
-      const taken = new Set(parents.values());
-      parents.set(agentId, client.subagents().find(({ toolCallId }) => !taken.has(toolCallId))?.toolCallId);
-    }
-    return parents.get(agentId);
-  };
-}
+/** Which call launched each subagent, by the agent id that the subagent's own calls carry. */
+class Launches {
+  readonly #client: AcpClient;
+  readonly #named = new Map<unknown, string>();
+  readonly #guessed = new Map<string, string | undefined>();
+  /** The agent id that each running `read_agent` asks about. */
+  readonly #reads = new Map<string, unknown>();
 
-/** A background subagent's end comes only in the result of a `read_agent`, which Copilot calls by itself. */
-function backgroundEnds(client: AcpClient): (call: AcpCall) => void {
-  const launches = new Map<unknown, string>();
-  const reads = new Map<string, unknown>();
-  return ({ toolCallId, title, rawInput, rawOutput }) => {
-    if (title === "read_agent") reads.set(toolCallId, fieldsOf(rawInput).agent_id);
+  constructor(client: AcpClient) {
+    this.#client = client;
+  }
+
+  /** Only a background launch names its agent id. The other subagents are matched with launches in order. */
+  of(agentId: string): string | undefined {
+    if (!this.#named.has(agentId) && !this.#guessed.has(agentId)) {
+      const taken = new Set([...this.#named.values(), ...this.#guessed.values()]);
+      this.#guessed.set(agentId, this.#client.subagents().find(({ toolCallId }) => !taken.has(toolCallId))?.toolCallId);
+    }
+    return this.#named.get(agentId) ?? this.#guessed.get(agentId);
+  }
+
+  /** A background subagent's end comes only in the result of a `read_agent`, which Copilot calls by itself. */
+  note({ toolCallId, title, rawInput, rawOutput }: AcpCall): void {
+    if (title === "read_agent") this.#reads.set(toolCallId, fieldsOf(rawInput).agent_id);
     const text = stringOf(fieldsOf(rawOutput).content);
     if (text === undefined) return;
     const launched = LAUNCHED.exec(text)?.[1];
-    if (launched && !launches.has(launched)) launches.set(launched, toolCallId);
-    const launch = launches.get(reads.get(toolCallId));
-    const [, status, report] = (reads.delete(toolCallId) && ENDED.exec(text)) || [];
-    const child = status ? client.subagents().find((each) => each.toolCallId === launch) : undefined;
+    if (launched && !this.#named.has(launched)) {
+      this.#named.set(launched, toolCallId);
+      this.#guessed.delete(launched);
+    }
+    const launch = this.#named.get(this.#reads.get(toolCallId));
+    const [, status, report] = (this.#reads.delete(toolCallId) && ENDED.exec(text)) || [];
+    const child = status ? this.#client.subagents().find((each) => each.toolCallId === launch) : undefined;
     child?.end(status === "idle" ? "completed" : status, report);
-  };
+  }
 }
 
 export const copilot: AcpExtension = (client) => {
-  const parentOf = parentFinder(client);
-  const noteEnd = backgroundEnds(client);
+  const launches = new Launches(client);
   let present = false;
   let midMessage = false;
   let error: string | undefined;
@@ -76,12 +84,12 @@ export const copilot: AcpExtension = (client) => {
   return {
     call(given) {
       const call = present && isMcpCall(given, client.mcpServers) ? { ...given, kind: "other" } : given;
-      if (present) noteEnd(call);
+      if (present) launches.note(call);
       midMessage = false;
       error = undefined;
       const agentId = call._meta && stringOf(fieldsOf(fieldsOf(call._meta)["github.com/copilot"]).agentId);
       const exact = call.rawOutput ? withExactResult(call) : call;
-      return typeof agentId === "string" ? { ...exact, _meta: { parentToolCallId: parentOf(agentId) } } : exact;
+      return typeof agentId === "string" ? { ...exact, _meta: { parentToolCallId: launches.of(agentId) } } : exact;
     },
     updates: {
       agent_thought_chunk: (update) => (present ? ofOnlyChild(client, update) : undefined),
