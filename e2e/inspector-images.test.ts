@@ -52,10 +52,10 @@ async function openDatabase({ page, context }) {
     hold: () => handle.evaluate((database) => database.hold()),
     release,
     /** Loads the page again, and none of the writes that waited happens. */
-    async reload(meanwhile = async () => {}) {
-      const address = page.url();
+    async reload(meanwhile = async (address) => address) {
+      const left = page.url();
       await page.goto("about:blank");
-      await meanwhile();
+      const address = await meanwhile(left);
       await release();
       await page.goto(address);
     },
@@ -122,7 +122,7 @@ test("an unsent prompt keeps its image, and the browser drops the image once the
   await database.hold();
   await send("second");
   await unsent.getByText("unsent").waitFor();
-  await database.reload(server.restart);
+  await database.reload((address) => server.restartForNewPage(address));
   await button("Send again").click();
   await transcript.getByText("Heard second with an image").waitFor();
   await eventually(database.count).toBe(0);

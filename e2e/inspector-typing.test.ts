@@ -37,8 +37,7 @@ test("a prompt sent while the server is down is kept as unsent, across a reload 
   await unsent.getByText("unsent").waitFor();
   const url = page.url();
   await page.goto("about:blank");
-  await server.restart();
-  await page.goto(url);
+  await page.goto(await server.restartForNewPage(url));
   expect(await unsent.innerText()).toMatch(/unsent.*second/s);
   await button("Send again").click();
   await eventually(prompts).toEqual(["first", "second"]);

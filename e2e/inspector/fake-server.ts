@@ -85,6 +85,10 @@ export async function startFakeServer({ tracked, ...given }: FakeServerOptions) 
       running = await serveInspector({ ...options, ...changes, port: Number(port) });
       return running.url;
     },
+    /** Starts again with another token, since a page that was just left may still retry. Gives `address` with it. */
+    async restartForNewPage(address: string): Promise<string> {
+      return `${await this.restart({ token: "for-the-new-page" })}&${new URL(address).hash.slice(1)}`;
+    },
     /** Starts a session, and gives its address. */
     async begin(prompt: string, agent = "fake"): Promise<string> {
       return `${running.url}&session=${(await client.start({ agent, prompt })).id}`;
