@@ -149,6 +149,38 @@ describe("Copilot", () => {
     expect(items[0]).toMatchObject({ kind: "subagent", background: true, ...expected });
   });
 
+  describe("a call of the second of two background subagents, for which it asks before it announces it", () => {
+    const launch = (id) => [
+      call({ kind: "other", rawInput: { prompt: id, agent_type: "general-purpose", mode: "background" } }, id),
+      patch({ status: "completed", rawOutput: { content: `Agent started in background with agent_id: ${id}.` } }, id),
+    ];
+    const toolCall = { toolCallId: "c", title: "Build", kind: "execute", rawInput: { command: "make" } };
+    const options = ["allow_once", "reject_once"].map((kind) => ({ optionId: kind, kind, name: kind }));
+    const asked = [
+      prompt(1),
+      ...launch("a-1"),
+      ...launch("a-2"),
+      { id: 0, method: "session/request_permission", params: { sessionId: "s", toolCall, options } },
+    ];
+    const announced = call({ ...toolCall, _meta: { "github.com/copilot": { agentId: "a-2" } } });
+    const answer = (optionId) => host({ id: 0, result: { outcome: { outcome: "selected", optionId } } });
+
+    test.each([
+      ["is allowed, then announced", [answer("allow_once"), announced], "running"],
+      ["is announced, then allowed", [announced, answer("allow_once")], "running"],
+      ["is announced, then denied", [announced, answer("reject_once")], "declined"],
+    ])("%s, and is in that subagent's thread", (_, messages, status) => {
+      const { threads } = as("Copilot", [...asked, ...messages]);
+      const commandsOf = ({ turns }) => turns.flatMap(({ items }) => items).filter(({ kind }) => kind === "command");
+      expect(threads.map(commandsOf)).toMatchObject([[], [], [{ command: "make", status }]]);
+    });
+
+    test("takes its open request along", () => {
+      const { threads, requests } = as("Copilot", [...asked, announced]);
+      expect(requests).toMatchObject([{ threadId: threads[2].id, itemId: threads[2].turns[0].items.at(-1).id }]);
+    });
+  });
+
   test("an edit has the whole file's diff", () => {
     const content = [{ type: "diff", path: "/p/a", oldText: "two", newText: "2" }];
     const diff = "diff --git a/p/a b/p/a\n--- a/p/a\n+++ b/p/a\n@@ -1,2 +1,2 @@\n one\n-two\n+2\n";

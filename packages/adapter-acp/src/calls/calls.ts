@@ -73,6 +73,10 @@ export class Calls {
   update(session: Thread, patch: ToolCall, announcing: boolean): void {
     let call = this.get(session, patch.toolCallId);
     if (!call || (announcing && isAnother(call, patch))) call = this.#add(session, patch);
+    else if (patch._meta && !call.item && !call.place && call.thread === session) {
+      // Only a request has told of the call, and that may not have said whose it is.
+      call.thread = this.ownerOf(session, patch);
+    }
     if (announcing) {
       call.announcement = { title: patch.title, rawInput: patch.rawInput };
       this.#announced.push(call);
