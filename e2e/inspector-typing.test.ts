@@ -44,7 +44,7 @@ test("a prompt sent while the server is down is kept as unsent, across a reload 
   await eventually(() => unsent.count()).toBe(0);
 });
 
-test("a reason that is half typed is still there after a reload, and reaches the agent", async () => {
+test("a reason that is half typed is still there after a reload, and goes with the denial", async () => {
   const server = await serve();
   const { page, transcript } = await open(await server.begin("run make"));
   const reason = page.getByLabel("Reason, if you deny");

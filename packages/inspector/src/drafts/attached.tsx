@@ -13,7 +13,7 @@ interface AttachedImageProps {
   onRemove(): void;
 }
 
-/** It spins for as long as a reload would lose the image. */
+/** It spins until the browser has stored the image, or has refused it. */
 export function AttachedImage({ image, number, onRemove }: AttachedImageProps): ReactNode {
   const [written, setWritten] = useState<ImagePart>();
   useEffect(() => void storeImage(image).then(() => setWritten(image)), [image]);

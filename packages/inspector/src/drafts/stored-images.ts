@@ -1,6 +1,6 @@
 /**
  * The images of drafts, in IndexedDB, where a reload aborts a write. Each image is written once, and values in local
- * storage refer to it by its key. So sending a draft, or putting it back, writes no image.
+ * storage refer to it by its key. So a draft that moves from one value to another writes no image.
  */
 import type { ImagePart } from "@turnwise/core";
 import * as database from "idb-keyval";
